@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sparklog.errors import SparklogError
 from sparklog.logs.stores.base import REMOTE_READS
+from sparklog.threads import in_threads
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -110,15 +111,7 @@ def _batches(work: Sequence[int], processes: int, threads: int) -> Iterable[list
 
 
 def _run(function: Callable[[Any], Any], batch: list[tuple[int, Any]], threads: int) -> list[tuple[int, Any]]:
-    if threads == 1:
-        return [(at, function(item)) for at, item in batch]
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(threads)
-    try:
-        return list(pool.map(lambda pair: (pair[0], function(pair[1])), batch))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    return in_threads(lambda pair: (pair[0], function(pair[1])), batch, threads)
 
 
 def _start_worker(parent: int) -> None:
