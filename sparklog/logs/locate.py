@@ -118,7 +118,7 @@ def _matching(folder: str, pattern: str, storage: Storage) -> Iterator[Part | st
         for child in store.children(folder).folders:
             yield from _matching(child, pattern, storage)
         return
-    files, folders = store.children(folder)
+    files, folders, _ = store.children(folder)
     children: dict[str, Part | str] = {**{file.path: file for file in files}, **{path: path for path in folders}}
     for path, found in children.items():
         name = path.rpartition("/")[2]

@@ -42,7 +42,7 @@ class ExportFolder:
         found = self._store.stat(self.root)
         if found is None:
             return False
-        files, folders = ([found], []) if isinstance(found, Part) else self._store.children(self.root)
+        files, folders = ([found], []) if isinstance(found, Part) else self._store.children(self.root)[:2]
         formats = [file.name.removeprefix(MARKER) for file in files if file.name.startswith(MARKER)]
         if not formats and (folders or any(not file.name.startswith(".") for file in files)):
             raise SparklogError(f"{self.root} holds files that are not sparklog's. Give --output a new directory.")

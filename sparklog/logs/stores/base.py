@@ -2,12 +2,18 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import IO, Literal, NamedTuple
 
 from sparklog.logs.layouts import Part
+from sparklog.threads import in_threads
 
 OnError = Callable[[str, Exception], None]
+# Whether to list a folder that last changed at that time.
+Enters = Callable[[str, int], bool]
+# A file with this name and a format's number makes its folder an export.
+EXPORT_MARKER = "_sparklog_format_"
+HIDDEN = (".", "__MACOSX")
 # Listings and reads of a remote store wait on the network, not on the processor.
 REMOTE_THREADS = 16
 REMOTE_READS = 32
@@ -30,6 +36,8 @@ class StoreDown(OSError):
 class Listing(NamedTuple):
     files: list[Part]
     folders: list[str]
+    # Only where files never change in place: when each folder last gained, lost or renamed an entry.
+    folder_times: Mapping[str, int] = {}
 
 
 class TrueSize(NamedTuple):
@@ -37,10 +45,28 @@ class TrueSize(NamedTuple):
     closed: bool
 
 
-class Store(ABC):
+class Files(ABC):
+    """What an export needs beyond that."""
+
+    @abstractmethod
+    def read_range(self, path: str, offset: int, size: int) -> bytes: ...
+
+    @abstractmethod
+    def upload(self, local: str, path: str) -> None:
+        """Copy a file of this machine to a new path, and make the folders above it."""
+
+    @abstractmethod
+    def move(self, source: str, target: str) -> None:
+        """A reader finds either the file that was at the target, or all of the new one."""
+
+    @abstractmethod
+    def delete(self, path: str) -> None:
+        """A file, or a folder with all that is in it. It need not exist."""
+
+
+class Store(Files):
     """Paths are absolute on the local disk, and whole URIs elsewhere."""
 
-    listing_threads = REMOTE_THREADS
     # HDFS lists an open file with the size and time that it had long ago.
     lists_open_files_stale = False
 
@@ -57,8 +83,11 @@ class Store(ABC):
         """Where listings of open files are stale: the real size, if there is a way to ask."""
         return None
 
-    def walk(self, folder: str, on_error: OnError) -> Iterator[Part]:
-        """Every file below a folder, hidden ones aside. Only a failure of the folder itself is raised."""
+    def walk(self, folder: str, on_error: OnError, enters: Enters | None = None) -> Iterator[Part]:
+        """Every file below a folder, hidden ones aside. Only a failure of the folder itself is raised.
+
+        It need not look below an export's marker.
+        """
 
         def listed(path: str) -> Listing:
             try:
@@ -72,20 +101,19 @@ class Store(ABC):
         level = [self.children(folder)]
         while level:
             yield from (file for listing in level for file in listing.files if not is_hidden(file.path))
-            folders = [path for listing in level for path in listing.folders if not is_hidden(path)]
-            if self.listing_threads > 1 and len(folders) > 1:
-                from concurrent.futures import ThreadPoolExecutor
-
-                threads = ThreadPoolExecutor(self.listing_threads)
-                try:
-                    level = list(threads.map(listed, folders))
-                finally:
-                    threads.shutdown(wait=False, cancel_futures=True)
-            else:
-                level = list(map(listed, folders))
+            folders = [path for listing in level for path in _to_enter(listing, enters)]
+            level = in_threads(listed, folders, REMOTE_THREADS)
 
 
-class Backend(ABC):
+def _to_enter(listing: Listing, enters: Enters | None) -> Iterator[str]:
+    if listing.folders and not any(file.name.startswith(EXPORT_MARKER) for file in listing.files):
+        for path in listing.folders:
+            time = listing.folder_times.get(path)
+            if not is_hidden(path) and (not enters or not time or enters(path, time)):
+                yield path
+
+
+class Backend(Files):
     """The client of a remote store. Any of its calls may hang; a RemoteStore guards against that."""
 
     lists_open_files_stale = False
@@ -120,7 +148,7 @@ def paced(read: Callable[[int], bytes]) -> Chunks:
 
 
 def is_hidden(path: str) -> bool:
-    return path.rpartition("/")[2].startswith((".", "__MACOSX"))
+    return path.rpartition("/")[2].startswith(HIDDEN)
 
 
 def split_uri(uri: str) -> tuple[str, str, str]:

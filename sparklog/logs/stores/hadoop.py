@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -59,27 +59,41 @@ class HadoopClient(Backend):
             return self._parsed(folder, iterators.toList(fs.listFiles(location, True))).files
 
     def chunks(self, part: Part, offset: int) -> Chunks:
-        jvm = self._jvm
+        with self._reading(part.path, offset) as read:
+            yield from paced(read)
+
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        with self._reading(path, offset) as read:
+            return read(size)
+
+    def upload(self, local: str, path: str) -> None:
         with java_errors():
-            copy, text = jvm.org.apache.commons.io.IOUtils.copyLarge, jvm.java.io.ByteArrayOutputStream()
-            encoder, buffered = jvm.java.util.Base64.getEncoder(), jvm.java.io.BufferedOutputStream
-            fs, location = self._resolve(part.path)
-            stream = fs.open(location)
+            fs, location = self._resolve(path)
+            source = self._jvm.java.io.FileInputStream(local)
+            self._hadoop.io.IOUtils.copyBytes(source, fs.create(location, True), 65_536, True)
 
-            def read(size: int) -> bytes:
-                # py4j decodes a byte array one byte at a time in Python; a string crosses far faster.
-                text.reset()
-                # The py4j of Spark 3.3 cannot call a method of the encoder's own class, which is private.
-                encoded = buffered(encoder.wrap(text))
-                copy(stream, encoded, 0, size)
-                encoded.close()
-                return base64.b64decode(text.toString())
+    def move(self, source: str, target: str) -> None:
+        with java_errors():
+            fs, old = self._resolve(source)
+            new = self._path_class(target)
+            if split_uri(target)[0] in _OBJECT_STORES:
+                # An object appears whole once it is closed, and Hadoop's rename would first delete the old one.
+                self._hadoop.fs.FileUtil.copy(fs, old, fs, new, True, True, self._configuration)
+                return
+            fs.mkdirs(new.getParent())
+            if not fs.exists(new):
+                if not fs.rename(old, new):
+                    raise OSError(f"{source} could not be moved to {target}")
+                return
+            rename = self._hadoop.fs.Options.Rename
+            options = self._jvm.java.lang.reflect.Array.newInstance(rename._java_lang_class, 1)
+            options[0] = rename.OVERWRITE
+            self._hadoop.fs.FileContext.getFileContext(fs.getUri(), self._configuration).rename(old, new, options)
 
-            try:
-                stream.seek(offset)
-                yield from paced(read)
-            finally:
-                stream.close()
+    def delete(self, path: str) -> None:
+        with java_errors():
+            fs, location = self._resolve(path)
+            fs.delete(location, True)
 
     def true_size(self, part: Part) -> TrueSize | None:
         if split_uri(part.path)[0] not in ("hdfs", "viewfs"):
@@ -94,13 +108,38 @@ class HadoopClient(Backend):
             finally:
                 stream.close()
 
+    @contextmanager
+    def _reading(self, path: str, offset: int) -> Iterator[Callable[[int], bytes]]:
+        jvm = self._jvm
+        with java_errors():
+            copy, text = jvm.org.apache.commons.io.IOUtils.copyLarge, jvm.java.io.ByteArrayOutputStream()
+            encoder, buffered = jvm.java.util.Base64.getEncoder(), jvm.java.io.BufferedOutputStream
+            fs, location = self._resolve(path)
+            stream = fs.open(location)
+
+            def read(size: int) -> bytes:
+                # py4j decodes a byte array one byte at a time in Python; a string crosses far faster.
+                text.reset()
+                # The py4j of Spark 3.3 cannot call a method of the encoder's own class, which is private.
+                encoded = buffered(encoder.wrap(text))
+                copy(stream, encoded, 0, size)
+                encoded.close()
+                return base64.b64decode(text.toString())
+
+            try:
+                stream.seek(offset)
+                yield read
+            finally:
+                stream.close()
+
     def _resolve(self, path: str) -> tuple[Any, Any]:
         location = self._path_class(path if split_uri(path)[2] else f"{path}/")
         return location.getFileSystem(self._configuration), location
 
     def _parsed(self, folder: str, statuses: Any) -> Listing:
         scheme, authority, _ = split_uri(folder)
-        listing, entries = Listing([], []), _STATUS.findall(self._arrays.toString(statuses))
+        files, times = [], {}
+        entries = _STATUS.findall(self._arrays.toString(statuses))
         if len(entries) != len(statuses):  # A file system that prints its entries in its own way.
             entries = [
                 (each.getPath().toString(), str(each.isDirectory()).lower(), each.getLen(), each.getModificationTime())
@@ -109,10 +148,10 @@ class HadoopClient(Backend):
         for uri, is_folder, size, mtime in entries:
             path = f"{scheme}://{authority}" + re.sub(r"^[^/]*(//[^/]*)?", "", uri)
             if is_folder == "true":
-                listing.folders.append(path)
+                times[path] = int(mtime)
             else:
-                listing.files.append(Part(path, int(size), int(mtime)))
-        return listing
+                files.append(Part(path, int(size), int(mtime)))
+        return Listing(files, list(times), times if scheme == "hdfs" else {})
 
 
 @contextmanager

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Literal
 
 from sparklog.errors import cause_of
@@ -49,16 +51,16 @@ class HdfsClient(Backend):
         return "folder" if status.isdir else Part(path, status.length, status.modification_time)
 
     def children(self, folder: str) -> Listing:
-        listing = Listing([], [])
+        files, times = [], {}
         with _denials():
             statuses = list(self._client.list_status(split_uri(folder)[2] or "/"))
         for status in statuses:
             path = f"{folder}/{status.path.rpartition('/')[2]}"
             if status.isdir:
-                listing.folders.append(path)
+                times[path] = status.modification_time
             else:
-                listing.files.append(Part(path, status.length, status.modification_time))
-        return listing
+                files.append(Part(path, status.length, status.modification_time))
+        return Listing(files, list(times), times)
 
     def chunks(self, part: Part, offset: int) -> Chunks:
         if part.open:
@@ -76,7 +78,28 @@ class HdfsClient(Backend):
     def true_size(self, part: Part) -> TrueSize | None:
         return self._hadoop_client().true_size(part)
 
-    def _native_chunks(self, part: Part, offset: int) -> Chunks:
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        data = b""
+        with closing(self._native_chunks(Part(path, offset + size, 0), offset, size)) as chunks:
+            while len(data) < size and (chunk := next(chunks, b"")):
+                data += chunk
+        return data[:size]
+
+    def upload(self, local: str, path: str) -> None:
+        with _denials(), open(local, "rb") as source, self._client.create(split_uri(path)[2]) as target:
+            shutil.copyfileobj(source, target)
+
+    def move(self, source: str, target: str) -> None:
+        path = split_uri(target)[2]
+        with _denials():
+            self._client.mkdirs(path.rpartition("/")[0] or "/", create_parent=True)
+            self._client.rename(split_uri(source)[2], path, overwrite=True)
+
+    def delete(self, path: str) -> None:
+        with _denials():
+            self._client.delete(split_uri(path)[2], recursive=True)
+
+    def _native_chunks(self, part: Part, offset: int, most: int = sys.maxsize) -> Chunks:
         try:
             with _denials():
                 reader = self._client.read(split_uri(part.path)[2])
@@ -85,7 +108,7 @@ class HdfsClient(Backend):
                 raise
             return self._through_hadoop(part, offset, cause_of(error))
         reader.seek(min(offset, len(reader)))
-        return paced(reader.read)
+        return paced(lambda size: reader.read(min(size, most)))
 
     def _through_hadoop(self, part: Part, offset: int, reason: str) -> Chunks:
         try:

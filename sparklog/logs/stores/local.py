@@ -3,12 +3,14 @@
 import io
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Literal
 
 from msgspec.structs import replace
 
 from sparklog.logs.layouts import IN_PROGRESS, Part
-from sparklog.logs.stores.base import Listing, Rewritten, Store
+from sparklog.logs.stores.base import HIDDEN, Enters, Listing, OnError, Rewritten, Store
 
 
 class _ClosedFile(io.FileIO):
@@ -26,8 +28,6 @@ class _ClosedFile(io.FileIO):
 
 
 class LocalStore(Store):
-    listing_threads = 1
-
     def stat(self, path: str) -> Part | Literal["folder"] | None:
         try:
             status = os.stat(path)
@@ -44,30 +44,67 @@ class LocalStore(Store):
         return replace(_part(path, os.fstat(copy.fileno())), copy=copy.name)
 
     def children(self, folder: str) -> Listing:
-        listing, prefix = Listing([], []), folder.rstrip("/") + "/"
-        handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            changed_at = os.fstat(handle).st_mtime_ns
-            names = os.listdir(handle)
-            # A file renamed during the listing can be missed under both of its names.
-            if os.fstat(handle).st_mtime_ns != changed_at:
-                names = list({*names, *os.listdir(handle)})
-            for name in names:
-                try:
-                    status = os.stat(name, dir_fd=handle)
-                except OSError as error:
-                    listing.files.extend(self._unseen(prefix + name, error))
-                    continue
-                if stat.S_ISREG(status.st_mode):
-                    listing.files.append(_part(prefix + name, status))
-                elif stat.S_ISDIR(status.st_mode) and not _links_upward(prefix + name):
-                    listing.folders.append(prefix + name)
-        finally:
-            os.close(handle)
-        return listing
+        folders: list[str] = []
+        return Listing(list(self._files_in(folder, folders, hidden_too=True)), folders)
+
+    def walk(self, folder: str, on_error: OnError, enters: Enters | None = None) -> Iterator[Part]:
+        """One file at a time, since a folder may hold millions."""
+        below: list[str] = []
+        yield from self._files_in(folder, below)
+        for path in below:
+            try:
+                yield from self._files_in(path, below)
+            except FileNotFoundError:  # The cleaner was quicker.
+                pass
+            except OSError as error:
+                on_error(path, error)
+
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        with open(path, "rb", buffering=0) as file:
+            return os.pread(file.fileno(), size, offset)
+
+    def upload(self, local: str, path: str) -> None:
+        import shutil
+
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        shutil.copyfile(local, path)
+        with open(path, "rb") as file:
+            os.fsync(file.fileno())
+
+    def move(self, source: str, target: str) -> None:
+        folder, name = os.path.split(target)
+        os.makedirs(folder, exist_ok=True)
+        # Hadoop keeps a checksum beside each file that it writes to a local disk, and would refuse the new content.
+        self.delete(f"{folder}/.{name}.crc")
+        os.replace(source, target)
+
+    def delete(self, path: str) -> None:
+        import shutil
+
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path) if os.path.isdir(path) else os.unlink(path)
 
     def open(self, part: Part) -> IO[bytes]:
         return io.FileIO(part.path) if part.open else _ClosedFile(part.copy or part.path)
+
+    def _files_in(self, folder: str, folders: list[str], hidden_too: bool = False) -> Iterator[Part]:
+        """It adds the folders that it meets to that list."""
+        prefix, handle = folder.rstrip("/") + "/", os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for name in _names_in(handle):
+                if name.startswith(HIDDEN) and not hidden_too:
+                    continue
+                try:
+                    status = os.stat(name, dir_fd=handle)
+                except OSError as error:
+                    yield from self._unseen(prefix + name, error)
+                    continue
+                if stat.S_ISREG(status.st_mode):
+                    yield _part(prefix + name, status)
+                elif stat.S_ISDIR(status.st_mode) and not _links_upward(prefix + name):
+                    folders.append(prefix + name)
+        finally:
+            os.close(handle)
 
     def _unseen(self, path: str, error: OSError) -> list[Part]:
         if isinstance(error, FileNotFoundError) and not os.path.islink(path):
@@ -84,8 +121,18 @@ def is_pipe(path: str) -> bool:
     return path.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/fd/")) or stat.S_ISFIFO(os.stat(path).st_mode)
 
 
+def _names_in(handle: int) -> list[str]:
+    changed_at = os.fstat(handle).st_mtime_ns
+    names = os.listdir(handle)
+    # A file renamed during the listing can be missed under both of its names.
+    if os.fstat(handle).st_mtime_ns != changed_at:
+        known = set(names)
+        names += [entry.name for entry in os.scandir(handle) if entry.name not in known]
+    return names
+
+
 def _part(path: str, status: os.stat_result) -> Part:
-    return Part(path, status.st_size, status.st_mtime_ns // 1_000_000, version=status.st_ctime_ns)
+    return Part(path, status.st_size, status.st_mtime_ns // 1_000_000, False, None, status.st_ctime_ns)
 
 
 def _links_upward(path: str) -> bool:

@@ -47,7 +47,9 @@ class MountTable(Backend):
         inside = len(target or "")
         files = [replace(file, path=folder + file.path[inside:]) for file in listing.files]
         folders = {*mounted, *(folder + path[inside:] for path in listing.folders)}
-        return Listing([file for file in files if file.path not in mounted], sorted(folders))
+        times = {folder + path[inside:]: time for path, time in listing.folder_times.items()}
+        times = {path: time for path, time in times.items() if path not in mounted}
+        return Listing([file for file in files if file.path not in mounted], sorted(folders), times)
 
     def chunks(self, part: Part, offset: int) -> Chunks:
         part = self._mounted(part)
@@ -57,6 +59,27 @@ class MountTable(Backend):
         part = self._mounted(part)
         backend = self._backend(part.path)
         return backend.true_size(part) if backend.lists_open_files_stale else TrueSize(part.size, closed=True)
+
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        backend, target = self._behind(path)
+        return backend.read_range(target, offset, size)
+
+    def upload(self, local: str, path: str) -> None:
+        backend, target = self._behind(path)
+        backend.upload(local, target)
+
+    def move(self, source: str, target: str) -> None:
+        backend, mounted = self._behind(target)
+        backend.move(self._behind(source)[1], mounted)
+
+    def delete(self, path: str) -> None:
+        backend, target = self._behind(path)
+        backend.delete(target)
+
+    def _behind(self, path: str) -> tuple[Backend, str]:
+        if not (target := self._target(path)):
+            raise FileNotFoundError(f"no mount point leads to {path}")
+        return self._backend(target), target
 
     def _below(self, folder: str) -> set[str]:
         """The names in a folder that lead to mount points."""
@@ -83,7 +106,7 @@ class _Disk(Backend):
         return LocalStore().stat(split_uri(path)[2] or "/")
 
     def children(self, folder: str) -> Listing:
-        files, folders = LocalStore().children(split_uri(folder)[2] or "/")
+        files, folders, _ = LocalStore().children(split_uri(folder)[2] or "/")
         root = _root_of(folder)
         return Listing([replace(file, path=root + file.path) for file in files], [root + path for path in folders])
 
@@ -91,6 +114,18 @@ class _Disk(Backend):
         with open(split_uri(part.path)[2], "rb") as file:
             file.seek(offset)
             yield from paced(file.read)
+
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        return LocalStore().read_range(split_uri(path)[2], offset, size)
+
+    def upload(self, local: str, path: str) -> None:
+        LocalStore().upload(local, split_uri(path)[2])
+
+    def move(self, source: str, target: str) -> None:
+        LocalStore().move(split_uri(source)[2], split_uri(target)[2])
+
+    def delete(self, path: str) -> None:
+        LocalStore().delete(split_uri(path)[2])
 
 
 def _root_of(uri: str) -> str:

@@ -13,6 +13,7 @@ from sparklog.logs.layouts import Part
 from sparklog.logs.stores.base import (
     Backend,
     Chunks,
+    Enters,
     Listing,
     OnError,
     Rewritten,
@@ -49,10 +50,10 @@ class RemoteStore(Store):
     def children(self, folder: str) -> Listing:
         return self._patiently(self._backend.children, folder)
 
-    def walk(self, folder: str, on_error: OnError) -> Iterator[Part]:
+    def walk(self, folder: str, on_error: OnError, enters: Enters | None = None) -> Iterator[Part]:
         files = self._patiently(self._backend.everything_under, folder)
         if files is None:
-            return super().walk(folder, on_error)
+            return super().walk(folder, on_error, enters)
         return (file for file in files if not any(map(is_hidden, file.path[len(folder) :].split("/"))))
 
     def true_size(self, part: Part) -> TrueSize | None:
@@ -61,10 +62,22 @@ class RemoteStore(Store):
     def open(self, part: Part) -> IO[bytes]:
         return cast(IO[bytes], _Stream(partial(self._chunks, part), part.size))
 
-    def _patiently(self, listing: Callable[[str], Value], folder: str) -> Value:
-        """A large folder can rightly take long to list. It is waited for as long as the store answers other calls."""
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        return self._patiently(lambda path: self._backend.read_range(path, offset, size), path)
+
+    def upload(self, local: str, path: str) -> None:
+        self._patiently(partial(self._backend.upload, local), path)
+
+    def move(self, source: str, target: str) -> None:
+        self._patiently(partial(self._backend.move, source), target)
+
+    def delete(self, path: str) -> None:
+        self._patiently(self._backend.delete, path)
+
+    def _patiently(self, action: Callable[[str], Value], path: str) -> Value:
+        """A large folder or file can rightly take long. It is waited for as long as the store answers other calls."""
         try:
-            return while_alive(partial(listing, folder), [self], lambda: in_background(partial(self.stat, folder)))
+            return while_alive(partial(action, path), [self], lambda: in_background(partial(self.stat, path)))
         except Exception as error:
             self._note(error)
             raise

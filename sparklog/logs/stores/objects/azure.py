@@ -3,7 +3,8 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from tempfile import TemporaryFile
 from typing import Any, Literal
 
 from azure.core.exceptions import ClientAuthenticationError, HttpResponseError, ResourceModifiedError
@@ -75,6 +76,29 @@ class AzureClient(Backend):
             if offset and not part.open and part.version not in (None, download.properties.etag.strip('"')):
                 raise Rewritten("it changed while it was being read")
             yield from download.chunks()
+
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        with self._errors():
+            return self.container.download_blob(_name(path), offset, size).readall()
+
+    def upload(self, local: str, path: str) -> None:
+        with self._errors(), open(local, "rb") as source:
+            self.container.upload_blob(_name(path), source, overwrite=True)
+
+    def move(self, source: str, target: str) -> None:
+        """Through this machine, since the service's own copy empties the target while it is under way."""
+        with self._errors(), TemporaryFile() as copy:
+            self.container.download_blob(_name(source)).readinto(copy)
+            copy.seek(0)
+            self.container.upload_blob(_name(target), copy, overwrite=True)
+        self.delete(source)
+
+    def delete(self, path: str) -> None:
+        with self._errors():
+            below = sorted(self.container.list_blob_names(name_starts_with=_prefix(path)), reverse=True)
+        for name in (*below, _name(path)):
+            with suppress(FileNotFoundError), self._errors():
+                self.container.delete_blob(name)
 
     def _files(self, entries: Iterable[Any]) -> list[Part]:
         return [self._part(each) for each in entries if not _is_folder(each)]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 from sparklog.errors import cause_of
@@ -48,6 +48,21 @@ class FsspecClient(Backend):
             return data
 
         return paced(read)
+
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        return bytes(self._fs.cat_file(self._key(path), start=offset, end=offset + size))
+
+    def upload(self, local: str, path: str) -> None:
+        self._fs.put_file(local, self._key(path))
+
+    def move(self, source: str, target: str) -> None:
+        self._fs.cp_file(self._key(source), self._key(target))
+        self._fs.rm_file(self._key(source))
+
+    def delete(self, path: str) -> None:
+        for file in (*(each.path for each in self.everything_under(path)), path):
+            with suppress(FileNotFoundError):
+                self._fs.rm_file(self._key(file))
 
     def _key(self, uri: str) -> str:
         return self._bucket + split_uri(uri)[2].rstrip("/")
