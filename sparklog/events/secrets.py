@@ -11,9 +11,8 @@ from msgspec.structs import fields, replace
 from sparklog.events.traces import causes_in, without_frames
 from sparklog.masking import MASK, Secrets, is_secrets_key, mask, mask_address
 from sparklog.model.causes import CAUSE_CHARACTERS
-from sparklog.model.lengths import shorten
+from sparklog.model.lengths import STATEMENT_CHARACTERS, shorten
 
-STATEMENT_CHARACTERS = 4000
 _WHOLE_STATEMENT = 1_000_000
 # Of an error without its frames.
 _SEARCHED_CHARACTERS = 100_000

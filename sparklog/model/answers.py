@@ -28,6 +28,9 @@ def possibly(doubt: str) -> Answer:
     return Answer(Verdict.POSSIBLE, doubt)
 
 
+NOT_IN_SKETCH = possibly("it was exported in format 1, which did not keep that")
+
+
 def yes_if(holds: object) -> Answer:
     return YES if holds else NO
 

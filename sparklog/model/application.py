@@ -1,4 +1,7 @@
-"""What an application did, as plain data. Times are epoch milliseconds."""
+"""What an application did, as plain data. Times are epoch milliseconds.
+
+Exports store these records, and those inside them: see documents.py before you change a field.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Literal, TypeVar
@@ -79,7 +82,7 @@ class Feature(Struct, frozen=True, array_like=True, gc=False):
     text: str
 
 
-class Execution(Struct, gc=False):
+class Execution(Struct, omit_defaults=True, gc=False):
     """One query: a SQL execution with those nested in it, an RDD job, or a statement that never got a plan."""
 
     start: int
@@ -109,9 +112,11 @@ class Execution(Struct, gc=False):
     # Only where they were asked for. A plan's text is the last one of each execution in it, by its id.
     features: tuple[Feature, ...] = ()
     plans: dict[int, str] | None = None
+    # It is one of those that its application had in format 1.
+    is_sketch: bool = False
 
 
-class HostRun(Struct, gc=False):
+class HostRun(Struct, omit_defaults=True, gc=False):
     """The stay of a driver or an executor on a host."""
 
     host: str
@@ -129,7 +134,7 @@ class Session(Struct, gc=False):
     end: int | None = None
 
 
-class Application(Struct):
+class Application(Struct, omit_defaults=True):
     """One attempt of a Spark application."""
 
     app_id: str
@@ -148,6 +153,10 @@ class Application(Struct):
     exit_code: int | None = None
     # Compaction may have removed any event up to this time.
     compacted_until: int | None = None
+    # A part of its log could not be read.
+    is_damaged: bool = False
+    # It was rebuilt from an export of format 1, which has no tags, settings, columns, causes or stages.
+    is_sketch: bool = False
     executions: list[Execution] = []
     host_runs: list[HostRun] = []
     sessions: list[Session] = []
@@ -161,3 +170,7 @@ class Application(Struct):
     @property
     def status(self) -> Status:
         return "unfinished" if self.end is None else "ended"
+
+    @property
+    def has_failed_tasks(self) -> bool:
+        return any(tasks.failed for tasks in self.tasks)

@@ -18,9 +18,9 @@ def mentions_in(app: Application) -> Mentions:
     accesses: set[Access] = set()
     under: dict[str, set[Access]] = {}
     for used in dict.fromkeys(execution.accesses for execution in app.executions):
-        accesses.update(_mention(each) for each in used if each.is_named and (each.path or not each.doubt))
+        accesses.update(mention_of(each) for each in used if each.is_named and (each.path or not each.doubt))
         views = [each for each in used if each.system == VIEW and each.kind in ("write", "ddl") and not each.doubt]
-        tables = {_mention(each) for each in used if each.kind == "source" and each.table} if views else set()
+        tables = {mention_of(each) for each in used if each.kind == "source" and each.table} if views else set()
         for view in views:
             # A rename names the old one first.
             inherited = under.get(views[0].table or "", set()) if view.operation == "rename" else set()
@@ -28,7 +28,7 @@ def mentions_in(app: Application) -> Mentions:
     return Mentions(frozenset(accesses), frozenset((view, table) for view in under for table in under[view]))
 
 
-def _mention(access: Access) -> Access:
+def mention_of(access: Access) -> Access:
     path = access.path.rpartition("/")[0] if access.path and is_data_file(access.path) else access.path
     return Access(
         "read" if access.kind == "read" else "write",

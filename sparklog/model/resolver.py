@@ -67,11 +67,15 @@ class Resolver:
                 done[execution.accesses] = tuple(dict.fromkeys(resolved))
             execution.accesses = done[execution.accesses]
 
+    def other_names(self) -> tuple[set[str], set[str]]:
+        """An access that this changes is to one of these tables or under one of these folders, or has a known name."""
+        tables = {*(table for _, table in self._views_over), *(self._locations if self._gives_locations else ())}
+        return tables, {path for paths in self._locations.values() for path in paths}
+
     def telltales(self) -> set[str]:
         """A log that this changes holds one of these words, unless it holds a name that was mentioned."""
-        words = {_last_word(path) for paths in self._locations.values() for path in paths}
-        tables = [*(table for _, table in self._views_over), *(self._locations if self._gives_locations else ())]
-        return words | {table.rpartition(".")[2] for table in tables}
+        tables, folders = self.other_names()
+        return {*map(_last_word, folders), *(table.rpartition(".")[2] for table in tables)}
 
     def _placed(self, access: Access, own: Locations) -> list[Access]:
         if access.realm or (access.doubt and not access.path):

@@ -56,7 +56,7 @@ class Folders(Generic[Value]):
 
     def add(self, path: str, value: Value) -> None:
         parts = split_path(path)
-        fixed = _before_wildcards(parts)
+        fixed = before_wildcards(parts)
         self._at.setdefault((parts.authority, *fixed), []).append((parts, value))
         if parts.authority:
             self._at.setdefault((_ANY_HOST, *fixed), []).append((parts, value))
@@ -71,12 +71,12 @@ class Folders(Generic[Value]):
         """Those of the path, of the folders above it, and of all under it."""
         parts = split_path(path)
         above = (entry for level in self._above(parts) for entry in level)
-        for other, value in (*above, *self._below.get(_before_wildcards(parts), ())):
+        for other, value in (*above, *self._below.get(before_wildcards(parts), ())):
             if path_answer(parts, other):
                 yield value
 
     def _above(self, parts: PathParts) -> Iterator[list[tuple[PathParts, Value]]]:
-        fixed = _before_wildcards(parts)
+        fixed = before_wildcards(parts)
         for length in range(len(fixed), -1, -1):
             # A bucket can be a table, but the root of any file system cannot.
             hosts = ("", parts.authority or _ANY_HOST) if length else filter(None, [parts.authority])
@@ -88,5 +88,5 @@ _ANY_HOST = "*"
 _WILDCARDS = frozenset("*?{[")
 
 
-def _before_wildcards(parts: PathParts) -> tuple[str, ...]:
+def before_wildcards(parts: PathParts) -> tuple[str, ...]:
     return tuple(takewhile(_WILDCARDS.isdisjoint, parts.segments))
