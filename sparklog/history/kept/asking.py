@@ -1,0 +1,190 @@
+"""Pass 2 on shards: put an inquiry to as few documents as its answer allows."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import count, groupby, islice
+from typing import Any
+
+from sparklog.conditions.accesses import AccessCondition, Narrowing
+from sparklog.history.identities import resolver_for
+from sparklog.history.kept.narrowing import Narrower, all_mentions, mentions_of
+from sparklog.history.kept.shards import Shard
+from sparklog.history.kept.shelf import Row, Shelf
+from sparklog.history.kept.views import View
+from sparklog.model.documents import Document, application_in
+from sparklog.runners.local import LocalRunner
+from sparklog.runners.reading import Inquiry, Reading
+from sparklog.runners.shortcuts import Digest
+from sparklog.runners.sieve import Skim
+
+Read = Callable[[Sequence[Row], Inquiry], dict[Row, Reading]]
+
+
+class Asking:
+    """Building it answers the inquiry."""
+
+    def __init__(self, shelf: Shelf, inquiry: Inquiry, read: Read, local: LocalRunner) -> None:
+        self._shelf, self._read, self._local = shelf, read, local
+        self._inquiry = inquiry.for_workers()
+        self.readings: dict[Row, Reading] = {}
+        self.digests: list[bytes] = []
+        # Some applications that the question has an answer for were left out, as its focus allows.
+        self.is_narrowed = bool(inquiry.focus and not inquiry.criteria.conditions)
+        if self.is_narrowed:
+            self.narrower = Narrower(inquiry.criteria)
+            self._walk(inquiry)
+        else:
+            self.narrower = self._resolve()
+            if inquiry.newest:
+                self._ask_newest(inquiry)
+            elif inquiry.digest and not inquiry.criteria.conditions:
+                self._ask_with(inquiry.digest)
+            else:
+                self._ask(_rows(shelf.each(self.narrower.candidates)))
+        self.resolver = self._inquiry.resolver
+
+    def unnamed(self, cutoff: int | None) -> list[Reading]:
+        """Readings for the further applications with accesses that have no name. Most need no document."""
+        criteria, readings, wanted = self._inquiry.criteria, [], []
+        kinds, has_others = criteria.unnamed_kinds(), bool(criteria.without(AccessCondition, Narrowing).conditions)
+
+        def rows_of(view: View) -> list[int]:
+            counts = {row: (each.start, each.unnamed or {}) for row, each in view.outline.others.items()}
+            counts |= {row: (start, own) for row, (_, start, _, own) in view.outline.unnamed.items()}
+            rows = {row for row, (start, own) in counts.items() if start >= (cutoff or 0) and kinds & own.keys()}
+            return self.narrower.meeting_others(view, rows)
+
+        for view, rows in self._shelf.each(rows_of).items() if self._inquiry.is_about_datasets else ():
+            for row in (row for row in rows if Row(view.shard, row) not in self.readings):
+                app_id, start, last, counts = view.outline.unnamed.get(row) or ("", 0, 0, {})
+                if counts and not has_others and view.is_inside(start, last):
+                    own = {kind: number for kind, number in counts.items() if kind in kinds}
+                    readings.append(Reading(Skim(app_id=app_id, start=start), unnamed=own))
+                else:
+                    wanted.append(Row(view.shard, row))
+        for each, reading in self._read(wanted, self._inquiry).items():
+            self.readings[each] = Reading(reading.skim, problems=reading.problems, unnamed=reading.unnamed)
+        return readings
+
+    def _resolve(self) -> Narrower:
+        inquiry, criteria = self._inquiry, self._inquiry.criteria
+        if not inquiry.is_about_datasets:
+            return Narrower(criteria)
+        mentions = all_mentions(self._shelf) if inquiry.is_about_all else mentions_of(self._shelf, criteria)
+        resolver = known = resolver_for(inquiry, [mentions])
+        if inquiry.is_about_all and criteria.of(AccessCondition):
+            known = resolver_for(inquiry._replace(is_about_all=False), [mentions])
+        self._inquiry = inquiry._replace(resolver=resolver)
+        return Narrower(criteria, resolver, known)
+
+    def _ask(self, rows: Iterable[Row]) -> None:
+        self.readings |= self._read(list(rows), self._inquiry)
+
+    def _values(self) -> list[Any]:
+        return [reading.value for reading in self.readings.values() if reading.verdict]
+
+    def _ask_newest(self, inquiry: Inquiry) -> None:
+        """Until no application that is left can have a row that is new enough."""
+        assert inquiry.newest
+        rows, size = self._newest_first(inquiry.by_query), inquiry.newest.rows + 1
+        while some := list(islice(rows, size)):
+            self._ask(row for _, row in some)
+            cutoff = inquiry.newest.cutoff(self._partial_copies_aside())
+            if cutoff is not None and some[-1][0] < cutoff:
+                return
+            size *= 2
+
+    def _partial_copies_aside(self) -> Iterator[Any]:
+        """The values, but of no attempt twice."""
+        by_attempt: dict[object, list[Any]] = {}
+        for each in self.readings.values():
+            if each.verdict and each.skim:
+                by_attempt.setdefault((each.skim.app_id, each.skim.attempt), []).append(each.value)
+        return (values[0] for values in by_attempt.values() if len(values) == 1)
+
+    def _newest_first(self, by_query: bool) -> Iterator[tuple[int, Row]]:
+        """The candidates, each with the latest time at which a row of it can begin."""
+
+        def latest(view: View) -> int:
+            plain = view.outline.plain
+            times = [each.last if by_query else each.start for each in view.outline.others.values()]
+            return max([*times, (plain.last_event if by_query else plain.last_start) if plain else 0])
+
+        order = count()
+        heap: list[tuple[int, int, View, int | None]] = [
+            (-time, next(order), view, None) for view, time in self._shelf.each(latest).items()
+        ]
+        heapq.heapify(heap)
+        while heap:
+            time, _, view, number = heapq.heappop(heap)
+            if number is not None:
+                yield -time, Row(view.shard, number)
+                continue
+            for row in self.narrower.candidates(view):
+                header = view.header(row)
+                heapq.heappush(heap, (-(header.last if by_query else header.start), next(order), view, row))
+
+    def _ask_with(self, digest: type[Digest]) -> None:
+        def stored(view: View) -> bytes | bool:
+            """True where it could be used, but has yet to be made."""
+            return view.relevant.has_all_plain and view.has_plain_inside and (view.shard.block(digest.name) or True)
+
+        found = self._shelf.each(stored)
+        self.digests = [each for each in found.values() if isinstance(each, bytes)]
+        for view in (view for view, each in found.items() if each is True):
+            self.digests.append(digest_of(view.shard, digest, self._local))
+            view.shard.remember(digest.name, self.digests[-1])
+        rest = {view: view.outline.others if each else view.relevant for view, each in found.items()}
+        self._ask(_rows({view: view.relevant.among(list(rows)) for view, rows in rest.items()}))
+
+    def _walk(self, inquiry: Inquiry) -> None:
+        from sparklog.history.kept.neighbours import Neighbours
+
+        assert inquiry.focus
+        neighbours, focus, has_start = Neighbours(self._shelf), inquiry.focus([]), inquiry.criteria.window.since
+
+        def in_doubt(view: View) -> list[int]:
+            others = view.outline.others.items()
+            return view.relevant.among(
+                [row for row, each in others if each.is_compacted or (has_start and not each.end)]
+            )
+
+        rows = set(_rows(self._shelf.each(in_doubt)))
+        while True:
+            rows |= neighbours.new_rows(focus)
+            before, now = self._inquiry.resolver, neighbours.resolver
+            differs = cache(lambda each, before=before, now=now: before.resolved(each, {}) != now.resolved(each, {}))
+            mentions = ((row, each.mentions) for row, each in self.readings.items())
+            changed = [row for row, own in mentions if own and any(map(differs, own.accesses))]
+            self._inquiry = self._inquiry._replace(resolver=now)
+            self._ask([*(rows - self.readings.keys()), *changed])
+            reached = inquiry.focus(self._values())
+            wider = focus._replace(read=focus.read | reached.read, written=focus.written | reached.written)
+            if wider == focus:
+                return
+            focus = wider
+
+
+def _rows(by_view: dict[View, list[int]]) -> list[Row]:
+    return [Row(view.shard, row) for view, rows in by_view.items() for row in rows]
+
+
+def by_shard(rows: Iterable[Row]) -> dict[Shard, list[int]]:
+    """Each shard's are sorted."""
+    ordered = sorted(rows, key=lambda row: (id(row.shard), row.number))
+    return {shard: [row.number for row in own] for shard, own in groupby(ordered, lambda row: row.shard)}
+
+
+def digest_of(shard: Shard, kind: type[Digest], local: LocalRunner) -> bytes:
+    digest, batches = kind(), list(shard.batches(shard.plain_rows(), with_details=False))
+    for _, packed in sorted(local.map_documents(partial(_folded, kind), batches)):
+        digest.absorb(packed)
+    return digest.packed()
+
+
+def _folded(kind: type[Digest], documents: list[Document]) -> bytes:
+    digest = kind()
+    for document in documents:
+        digest.add(application_in(document))
+    return digest.packed()
