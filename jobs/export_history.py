@@ -3,11 +3,11 @@
 import sys
 
 try:
-    from sparklog.cli.export import export_history
+    from sparklog.cli.export import export
     from sparklog.cli.main import run_job
 except ImportError as error:
     print(f"Error: {sys.executable} lacks {error.name}. Set spark.pyspark.driver.python to one that has sparklog.")
     sys.exit(2)
 
 if __name__ == "__main__":
-    run_job(export_history)
+    run_job(export)

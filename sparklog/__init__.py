@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from sparklog.questions.columns import ColumnUsage as ColumnUsage
     from sparklog.questions.columns import columns as columns
     from sparklog.questions.dataframes import dataframes as dataframes
+    from sparklog.questions.dataframes import read_export as read_export
     from sparklog.questions.details import Details as Details
     from sparklog.questions.diff import Diff as Diff
     from sparklog.questions.diff import diff as diff
     from sparklog.questions.export import export as export
-    from sparklog.questions.export import read_export as read_export
     from sparklog.questions.failures import FailureRow as FailureRow
     from sparklog.questions.failures import failures as failures
     from sparklog.questions.find import find as find
@@ -63,7 +63,7 @@ _HOMES = {
     "find": "questions.find",
     "hosts": "questions.hosts",
     "lineage": "questions.lineage",
-    "read_export": "questions.export",
+    "read_export": "questions.dataframes",
     "show": "questions.show",
     "tables": "questions.tables",
     "watch": "questions.watch",

@@ -65,7 +65,7 @@ def test_ids_limit_and_possible():
     assert [line[-4:] for line in run(*question).stdout.split()] == ["0011", "0003"]
     assert [line[-4:] for line in run(*question, "--possible").stdout.split()] == ["0033", "0011", "0003"]
     limited = run(*question, "--limit", 1)
-    assert (len(limited.stdout.split()), "Showing 1 of 2" in limited.stderr) == (1, True)
+    assert (len(limited.stdout.split()), "Showing the newest 1;" in limited.stderr) == (1, True)
 
 
 def test_the_exit_status_is_ripgreps(logs):

@@ -9,7 +9,6 @@ import pytest
 from helpers import ROOT, run
 from logs import SAMPLES, App, command
 
-from sparklog.cli.export import export_history
 from sparklog.cli.main import cli
 
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -43,7 +42,7 @@ def test_the_readmes_search_prints_what_its_picture_shows():
     ("name", "arguments"), re.findall(r"(?:^sparklog |jobs/)(\w+)(?:\.py)? (.*)", "".join(blocks("sh")), re.M)
 )
 def test_a_command_that_needs_a_cluster_has_real_options(name, arguments):
-    parser = {**cli.commands, "find_apps": cli.commands["find"], "export_history": export_history}[name]
+    parser = {**cli.commands, "find_apps": cli.commands["find"], "export_history": cli.commands["export"]}[name]
     assert parser.make_context(name, shlex.split(arguments)).params
 
 
@@ -58,7 +57,7 @@ def test_a_python_example_runs(code, request, capsys):
 def test_every_command_option_and_exported_column_is_in_the_manual():
     from sparklog.history.export.schema import TABLES
 
-    commands = [*cli.commands.values(), export_history]
+    commands = cli.commands.values()
     options = {name for each in commands for option in each.params for name in option.opts if name[0] == "-"}
     words = [*options, *(f"sparklog {name}" for name in cli.commands)]
     words += [f"`{column}`" for table in TABLES for column in table.columns]

@@ -22,8 +22,8 @@ def reader(number=1):
 def after_listing(monkeypatch, action):
     list_logs = Source.list_logs
 
-    def listed_then(search):
-        listing = list_logs(search)
+    def listed_then(*arguments):
+        listing = list_logs(*arguments)
         action()
         return listing
 

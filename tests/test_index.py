@@ -141,7 +141,7 @@ def test_a_kill_during_a_write_costs_only_time(cache):
     expected = search()
     script = (
         "import os, sqlite3, sys; database = sqlite3.connect(sys.argv[1]); database.execute('PRAGMA cache_size = 1');"
-        " database.execute('UPDATE facts SET packed = randomblob(50000)'); os.kill(os.getpid(), 9)"
+        " database.execute('UPDATE records SET summary = randomblob(50000)'); os.kill(os.getpid(), 9)"
     )
     subprocess.run([sys.executable, "-c", script, next(cache.iterdir())])
     assert any(path.name.endswith("-journal") for path in cache.iterdir())
@@ -168,7 +168,7 @@ def test_the_index_command_fills_reports_forgets_and_clears(logs, cache):
     assert "Read 2 new or changed files" in run("index", "--log-dir", logs).stderr
     gone.unlink()
     assert "Read 0 new" in run("index", "--log-dir", logs).stderr
-    assert run("index", "--status").stdout.startswith(f"{logs}: 1 file, ")
+    assert run("index", "--status").stdout.startswith(f"{logs}: 1 log, ")
     assert (run("index", "--clear").returncode, list(cache.iterdir())) == (0, [])
 
 
@@ -211,7 +211,7 @@ def test_a_log_replaced_by_one_of_the_same_size_and_time_is_read_anew(logs, zipp
 
 
 def test_people_who_share_the_folder_leave_each_others_index_alone(cache, monkeypatch):
-    from sparklog.history.index.database import clear_index, index_status
+    from sparklog.history.index.files import clear_index, index_status
 
     expected = search()
     [theirs] = cache.iterdir()

@@ -25,7 +25,6 @@ from sparklog.logs.lines import Health, read_lines
 from sparklog.questions.rows import application_rows
 from sparklog.runners.reading import Inquiry, part_facts, read_log
 from sparklog.runners.sieve import Sieve, sieve_for
-from sparklog.runners.summary import summarize
 
 tables = st.sampled_from(["db.t", "DB.T_bak", "db.订单", "other.t", "t", "db.a-b"])
 hosts = st.sampled_from(["n1", "N1.Example.com", "n10", "10.0.0.1", "[fe80::1]"])
@@ -95,7 +94,6 @@ def in_memory(content, is_open=False):
 @given(apps())
 def test_the_first_pass_never_drops_what_the_full_match_accepts(app):
     log, part, opener = in_memory(app.bytes())
-    summary = summarize(part, opener)
     for name, values in ASKED.items():
         for value in values:
             criteria = parse_criteria(**{name: value})
@@ -105,8 +103,6 @@ def test_the_first_pass_never_drops_what_the_full_match_accepts(app):
                 sieve = sieve_for(criteria)
                 skim = sieve.skim_part(part, opener)
                 assert sieve.keeps(log, skim) and not sieve.is_late(skim), (name, value)
-                has_words = all(any(needle in summary.words for needle in tag.texts) for tag in sieve.tags)
-                assert name == "text" or has_words or (sieve.subjects and summary.skim.may_hide), (name, value)
 
 
 places = st.sampled_from(["hdfs://nn/lake/a b", "hdfs://nn/lake/订单", "s3a://b/lake/O17", "/lake/old_orders"])

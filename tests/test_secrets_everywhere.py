@@ -4,7 +4,7 @@ import random
 import sqlite3
 from itertools import cycle, product
 
-import msgspec
+import pyarrow.parquet
 import pytest
 from helpers import run
 from logs import THRIFT, App, at, command, failure, insert, node, project, scan
@@ -144,16 +144,15 @@ def test_the_index_holds_none(leaky, cache):
     run("index", "--log-dir", leaky)
     [file] = cache.glob("**/*.sqlite")
     database = sqlite3.connect(file)
-    packed = [msgspec.msgpack.decode(row)[1] for (row,) in database.execute("SELECT packed FROM facts")]
+    sealed = database.execute("SELECT summary FROM records UNION ALL SELECT content FROM blocks").fetchall()
     database.close()
-    stored = file.read_bytes() + b"".join(zstd.decompress(block) for blocks in packed for block in blocks)
+    stored = file.read_bytes() + b"".join(zstd.decompress(each[8:]) for (each,) in sealed)
     assert b"CREATE TABLE db.t USING jdbc" in stored
     assert_clean(stored.decode("latin-1"))
 
 
-@pytest.mark.spark
-def test_an_export_holds_none(leaky, spark, tmp_path):
-    sparklog.export(spark, output=str(tmp_path), log_dir=leaky)
-    stored = str([frame.collect() for frame in sparklog.read_export(spark, str(tmp_path)).values()])
+def test_an_export_holds_none(leaky, tmp_path):
+    sparklog.export(output=tmp_path / "out", log_dir=leaky)
+    stored = str([pyarrow.parquet.read_table(file).to_pylist() for file in (tmp_path / "out").rglob("*.parquet")])
     assert "CREATE TABLE db.t USING jdbc" in stored
     assert_clean(stored)

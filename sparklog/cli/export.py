@@ -1,5 +1,6 @@
-"""jobs/export_history.py"""
+"""sparklog export, which is also jobs/export_history.py"""
 
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -7,42 +8,48 @@ import click
 from sparklog.cli import options
 
 
-@click.command(cls=options.GroupedHelp, context_settings={"help_option_names": ["-h", "--help"]})
-@options.option("To", "--database", metavar="NAME", help="The Hive database for the tables.")
-@options.option(
-    "To", "--output", metavar="PATH", help="The directory for the Parquet files; with --database, optional."
-)
+@click.command(cls=options.GroupedHelp, short_help="Keep the history in a folder that outlives the logs.")
+@options.option("To", "--output", metavar="PATH", help="The export's directory or URI; with --database, optional.")
+@options.option("To", "--database", metavar="NAME", help="A Hive database for its tables. This needs Spark.")
 @options.window
 @options.log_dir
+@options.engine
 @options.history_server
 @options.lookup
-def export_history(database: str | None, output: str | None, **given: Any) -> int:
-    """Store applications, queries, table_accesses and host_runs, partitioned by UTC day.
+def export(database: str | None, output: str | None, engine: str, **given: Any) -> int:
+    """Add the logs that are new or have changed to an export: Parquet tables that every command can search.
 
-    The window picks applications, and each is stored whole. Running it again doubles nothing and loses nothing.
+    Run it from cron, and give the export to --log-dir. A window picks applications, and each is stored whole.
+    Running it again doubles nothing and loses nothing.
 
     \b
-    Example:
-      spark-submit jobs/export_history.py --database spark_history --since 2d
+    Examples:
+      sparklog export --log-dir hdfs:///spark-history --output hdfs:///data/sparklog
+      spark-submit jobs/export_history.py --database spark_history
     """
     from sparklog.cli.invocation import INCOMPLETE, lookup_of
+    from sparklog.cli.progress import ProgressBar
     from sparklog.conditions.criteria import parse_criteria
-    from sparklog.masking import mask_address
-    from sparklog.render.text import note
+    from sparklog.history.export.format import check_pyarrow
+    from sparklog.questions.export import export as write
+    from sparklog.render.text import count, note
     from sparklog.render.wording import notes
-    from sparklog.runners.spark.session import session_for_command
 
     if not database and not output:
         raise click.UsageError("There is nowhere to export to. Give --database, --output, or both.")
-    lookup = lookup_of(given)
+    check_pyarrow()
+    lookup, spark, progress = lookup_of(given), None, ProgressBar()
     zone = parse_criteria(since=given["since"], until=given["until"], tz=given["tz"]).window.zone
-    spark = session_for_command(hive=bool(database))
-    from sparklog.questions.export import export
+    with ExitStack() as stack:
+        stack.callback(progress.close)
+        if engine == "spark":
+            from sparklog.runners.spark.session import session_for_command
 
-    try:
-        result = export(spark, database=database, output=output, lookup=lookup, **given)
-    finally:
-        spark.stop()
+            spark = session_for_command(hive=bool(database))
+            stack.callback(spark.stop)
+        result = write(spark, database=database, output=output, lookup=lookup, progress=progress, **given)
     note(*notes.after_search(result, 0, 0, zone))
-    note(f"Exported to {database or mask_address(output or '')}.")
+    note(
+        f"Exported to {database or result.place}: {count(result.logs_read, 'log was', 'logs were')} new or had changed."
+    )
     return INCOMPLETE if result.problems else 0

@@ -34,7 +34,6 @@ def find(by: Any, possible: bool, watch: float | None, **given: Any) -> int:
     """
     from sparklog.cli.invocation import invoked
     from sparklog.questions.find import find as search
-    from sparklog.questions.result import newest_first
     from sparklog.questions.rows import QueryRow, Row
 
     with invoked(given, QueryRow if by == "query" else Row) as run:
@@ -42,10 +41,9 @@ def find(by: Any, possible: bool, watch: float | None, **given: Any) -> int:
             from sparklog.cli.watching import keep_watching
 
             return keep_watching(run, watch, by, possible)
-        result = search(by=by, **run.options)
-        rows = newest_first([*result.rows, *result.possible]) if possible else result.rows
+        result = search(by=by, limit=run.limit, possible=possible, **run.options)
         advice = "" if possible else " --possible lists such rows."
-        return run.deliver(result, rows, partial(_draw, result, by, possible), advice=advice)
+        return run.deliver(result, result.rows, partial(_draw, result, by, possible), advice=advice)
 
 
 def _draw(result: Any, by: str, lists_possible: bool, *drawing: Any) -> None:

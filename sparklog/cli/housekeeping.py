@@ -27,7 +27,7 @@ def index(show_status: bool, clear: bool, **given: Any) -> int:
     from sparklog.cli.invocation import INCOMPLETE, invoked
     from sparklog.conditions.times import to_datetime
     from sparklog.history.coverage import Coverage
-    from sparklog.history.index.database import cache_dir, clear_index, index_status
+    from sparklog.history.index.files import cache_dir, clear_index, index_status
     from sparklog.questions.index import fill_index
     from sparklog.render.wording import notes
 
@@ -38,9 +38,7 @@ def index(show_status: bool, clear: bool, **given: Any) -> int:
         for each in statuses:
             used = clock(to_datetime(int(each.last_used * 1000)), None)
             stale = "" if each.current else " (by another version of sparklog)"
-            click.echo(
-                f"{safe(each.place)}: {count(each.files, 'file')}, {each.bytes / 1e6:.1f} MB, used {used}{stale}"
-            )
+            click.echo(f"{safe(each.place)}: {count(each.logs, 'log')}, {each.bytes / 1e6:.1f} MB, used {used}{stale}")
         note(f"{count(len(statuses), 'index', 'indexes')} in {cache_dir()}.")
     if clear or show_status:
         return 0

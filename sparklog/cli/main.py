@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from sparklog.cli.diagnose import diff, failures
+from sparklog.cli.export import export
 from sparklog.cli.find import find
 from sparklog.cli.housekeeping import index, job
 from sparklog.cli.investigate import columns, hosts, lineage, show, tables
@@ -38,7 +39,7 @@ def cli() -> None:
     """
 
 
-for _command in (find, show, tables, columns, lineage, hosts, failures, diff, index, job):
+for _command in (find, show, tables, columns, lineage, hosts, failures, diff, export, index, job):
     cli.add_command(_command)
 
 
@@ -92,4 +93,4 @@ def run_job(command: click.Command) -> NoReturn:
             note(f"Error: {error}")
             sys.exit(ERROR)
         sys.stderr = DriverStderr()
-    _guarded(command, default_map={"engine": "spark"})
+    _guarded(command, default_map={"engine": "spark"}, help_option_names=["-h", "--help"])

@@ -24,6 +24,10 @@ class AccessCondition(Condition, frozen=True):
         """Whether it may tell another name or place of what was asked for. Its log must hold one of the needles."""
         raise NotImplementedError
 
+    def prefixes(self) -> list[str]:
+        """Of the terms of all accesses that it names or learns from."""
+        raise NotImplementedError
+
     def value(self, access: Access) -> str:
         raise NotImplementedError
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from sparklog.conditions.evidence import Finding, Hit
 from sparklog.conditions.needles import Needles
+from sparklog.conditions.terms import Lookup
 from sparklog.conditions.window import Window
 from sparklog.model.answers import NO, YES, Answer, possibly
 from sparklog.model.application import Application, Execution, Session
@@ -33,8 +34,6 @@ class Condition(Struct, frozen=True):
     option: ClassVar[Option]
     # Conditions are listed and judged in this order, so a later one sees the hits of the earlier ones.
     rank: ClassVar[int] = 100
-    # The fields of facts whose values the index keeps, for the needles to be found in.
-    index_terms: ClassVar[tuple[str, ...]] = ()
     # Its evidence has a time of its own. Without any such condition, the application's run must overlap the window.
     is_timed: ClassVar[bool] = True
     # It names what a query worked on: a table or a path.
@@ -54,6 +53,14 @@ class Condition(Struct, frozen=True):
         raise NotImplementedError
 
     def needles(self) -> Needles | None:
+        return None
+
+    @classmethod
+    def terms_of(cls, app: Application) -> Iterable[str]:
+        """Those under which the index and an export list it, for `lookup` to find."""
+        return ()
+
+    def lookup(self) -> Lookup | None:
         return None
 
     def raw_texts(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from sparklog.conditions.needles import Needles, literal
 from sparklog.conditions.typed import fits_glob, tidy
 from sparklog.errors import SparklogError
 from sparklog.masking import MASK
-from sparklog.model.answers import NO, YES, Answer, all_of, any_of, possibly
+from sparklog.model.answers import NO, NOT_IN_SKETCH, YES, Answer, all_of, any_of, possibly
 from sparklog.model.application import Application, Execution
 from sparklog.model.settings import Pairs
 
@@ -35,7 +35,7 @@ class Conf(Condition, frozen=True):
 
     def needles(self) -> Needles | None:
         word = "" if "[" in self.key else literal(self.key)
-        return Needles((word,), bytes_only=True) if word else None
+        return Needles((word,)) if word else None
 
     def names_asked(self) -> tuple[str, ...]:
         return (f"{self.key}={self.pattern}",)
@@ -46,6 +46,8 @@ class Conf(Condition, frozen=True):
 
     def in_application(self, case: Case) -> Finding:
         app = case.app
+        if app.is_sketch:
+            return Finding(all_of(NOT_IN_SKETCH, case.during(app.start, app.end)))
         if case.has_subject and case.hits:
             return self._in_touching(case)
         own = self._among(app.settings, case.during(app.start, app.end))
@@ -59,7 +61,7 @@ class Conf(Condition, frozen=True):
         return best(hits, any_of(own.answer, case.lost))._replace(others=_shown([own, *judged.values()]))
 
     def in_query(self, case: Case, execution: Execution, when: Answer) -> Finding:
-        return self._in_effect(case.app, execution.settings)
+        return Finding(NOT_IN_SKETCH) if case.app.is_sketch else self._in_effect(case.app, execution.settings)
 
     def _in_touching(self, case: Case) -> Finding:
         """Beside a table, it is the query that touched the table which counts."""

@@ -76,6 +76,10 @@ class Criteria(Struct, frozen=True):
         if case.lost and all(each.in_lost_queries(case) for each in self.conditions):
             yield None, Finding(case.lost)
 
+    def unnamed_kinds(self) -> set[str]:
+        asked = {kind for each in self.of(AccessCondition) for kind in each.kinds}
+        return (asked or {*AccessCondition.kinds}) - {"ddl"}
+
     def unnamed_in(self, app: Application) -> dict[str, int]:
         """By kind, the accesses without a name that could be the ones asked for."""
         if all(access.is_named for execution in app.executions for access in execution.accesses):
@@ -83,9 +87,7 @@ class Criteria(Struct, frozen=True):
         others = self.without(AccessCondition, Narrowing)
         if not others.match(app).answer:
             return {}
-        kinds = ({kind for each in self.of(AccessCondition) for kind in each.kinds} or {*AccessCondition.kinds}) - {
-            "ddl"
-        }
+        kinds = self.unnamed_kinds()
         case = Case(app, others.conditions, self.window)
         accesses = (access for execution, _ in case.queries(*case.people) for access in execution.accesses)
         return dict(Counter(access.kind for access in accesses if not access.is_named and access.kind in kinds))

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from sparklog.conditions.base import Asker, Case, Condition, Option
 from sparklog.conditions.evidence import Finding, Hit, Match, of_incident
+from sparklog.conditions.terms import UNFINISHED, Lookup
 from sparklog.masking import MASK
 from sparklog.model import incidents
-from sparklog.model.answers import NO, YES, Answer, all_of, any_of, possibly
+from sparklog.model.answers import NO, NOT_IN_SKETCH, YES, Answer, all_of, any_of, possibly
 from sparklog.model.application import Application, Execution
 from sparklog.model.causes import CAUSE_CHARACTERS, signature, split_cause
 from sparklog.model.incidents import Incident
 
+_HAS_ERROR = "has an error"
 _CUT = possibly(f"a message is longer than the {CAUSE_CHARACTERS:,} characters that are kept; try --text")
 _MASKED = possibly("a part of an error looks like a secret, and is masked")
 
@@ -32,6 +34,14 @@ class Error(Condition, frozen=True):
 
     def __str__(self) -> str:
         return f"had an error with {self.text!r}"
+
+    @classmethod
+    def terms_of(cls, app: Application) -> list[str]:
+        has_one = app.failures or any(each.causes for each in app.executions) or any(incidents.outside_queries(app))
+        return [_HAS_ERROR] if has_one or _unkept(app) else []
+
+    def lookup(self) -> Lookup:
+        return Lookup((_HAS_ERROR, UNFINISHED))
 
     def names_asked(self) -> tuple[str, ...]:
         return (self.text,)
@@ -57,10 +67,11 @@ class Error(Condition, frozen=True):
         ]
         is_owners = all(asker.owns(case.app) for asker in case.conditions(Asker))
         others = ((each, None) for each in incidents.outside_queries(case.app) if is_owners)
-        return self._among(case, [*happened, *others], case.lost)
+        unkept = all_of(_unkept(case.app), case.during(case.app.start, case.app.end))
+        return self._among(case, [*happened, *others], any_of(case.lost, unkept))
 
     def in_query(self, case: Case, execution: Execution, when: Answer) -> Finding:
-        return self._among(case, ((each, execution) for each in incidents.in_query(execution)), NO)
+        return self._among(case, ((each, execution) for each in incidents.in_query(execution)), _unkept(case.app))
 
     def _among(self, case: Case, happened: Iterable[tuple[Incident, Execution | None]], otherwise: Answer) -> Finding:
         judged = [(each, query, all_of(self.fits(each), case.during(each.start, each.end))) for each, query in happened]
@@ -82,3 +93,9 @@ class Error(Condition, frozen=True):
                         max(filter(None, [known.end, match.end])),
                     )
         return Finding(answer, hits, list(on_hosts.values()))
+
+
+def _unkept(app: Application) -> Answer:
+    """A sketch has only the root cause of each failed query."""
+    has_more = app.is_sketch and (app.has_failed_tasks or any(each.error for each in app.executions))
+    return NOT_IN_SKETCH if has_more else NO

@@ -7,11 +7,12 @@ from functools import lru_cache
 from sparklog.conditions.base import Case, Condition, Option
 from sparklog.conditions.evidence import Finding, Match, span
 from sparklog.conditions.needles import Needles, literal, one_of
+from sparklog.conditions.terms import Lookup, by_glob
 from sparklog.conditions.typed import either, tidy
 from sparklog.errors import SparklogError
-from sparklog.model.answers import YES, Answer, any_of, yes_if
+from sparklog.model.answers import NO, NOT_IN_SKETCH, YES, Answer, any_of
 from sparklog.model.application import Application, Execution, HostRun, TaskFailures, task_counts
-from sparklog.model.causes import summary
+from sparklog.model.causes import last_host, summary
 from sparklog.model.names import host_name, is_address, wildcard_match
 
 RAN_ITS_TASKS = "ran the query's tasks"
@@ -40,7 +41,6 @@ class Host(Condition, frozen=True):
 
     option = Option("host", "An executor or the driver ran on it. Repeat it for both hosts.", "HOST")
     rank = 45
-    index_terms = ("host",)
 
     @classmethod
     def parse(cls, value: str) -> "Host":
@@ -56,6 +56,17 @@ class Host(Condition, frozen=True):
             # A host is always a whole JSON string, which keeps core-1-70 out of a search for core-1-7.
             texts += [f'"{label}"', f'"{label}.'] if literal(label) == label else [literal(label)]
         return one_of(texts, "hosts")
+
+    @classmethod
+    def terms_of(cls, app: Application) -> Iterator[str]:
+        blamed = [
+            *(each.host for each in app.failures),
+            *(last_host(each.causes) for each in app.executions if each.causes),
+        ]
+        return (f"host {host}" for host in (*(run.host for run in app.host_runs), *blamed) if host)
+
+    def lookup(self) -> Lookup:
+        return by_glob("host", (host.partition(".")[0] for host in self.hosts), self.holds)
 
     def names_asked(self) -> tuple[str, ...]:
         return self.hosts
@@ -74,7 +85,7 @@ class Host(Condition, frozen=True):
                 stays.setdefault((run.role, run.host), []).append((run, when))
         fetches = self._failed_fetches(case, app.failures, but={host for _, host in stays})
         if not stays:
-            return Finding(YES, [], fetches) if fetches else Finding(case.lost)
+            return Finding(YES, [], fetches) if fetches else Finding(any_of(case.lost, self._unkept_fetches(case)))
         matching = {id(hit.execution): hit.execution for hit in case.hits}.values()
         of_matching = task_counts((tasks for each in matching for tasks in each.tasks), lambda tasks: tasks.host)
         of_all = task_counts(app.tasks, lambda tasks: tasks.host)
@@ -88,6 +99,8 @@ class Host(Condition, frozen=True):
                 match.tasks, match.failed_tasks = of_matching.get(host) or of_all.get(host) or (0, 0)
                 served = "ran other tasks" if matching else "ran tasks"
                 match.operation = RAN_ITS_TASKS if host in of_matching else served if match.tasks else "ran no task"
+                if app.is_sketch and host in of_matching:
+                    match.tasks = match.failed_tasks = None
             matches.append(match)
         return Finding(YES if fetches else any_of(*answers), [], matches + fetches)
 
@@ -98,13 +111,20 @@ class Host(Condition, frozen=True):
             for host, (ran, failed) in task_counts(execution.tasks, lambda tasks: tasks.host).items()
             if self.holds(host)
         ]
+        for match in matches if case.app.is_sketch else ():
+            match.tasks = match.failed_tasks = None
         for run in case.app.host_runs:
             if run.role != "driver":  # Drivers come first.
                 break
             if self.holds(run.host):
                 matches.append(Match("driver", run.host, *times, execution.id))
         matches += self._failed_fetches(case, execution.failures, but={match.value for match in matches})
-        return Finding(yes_if(matches), [], matches)
+        return Finding(YES if matches else self._unkept_fetches(case), [], matches)
+
+    def _unkept_fetches(self, case: Case) -> Answer:
+        app, has_window = case.app, case.window.since is not None or case.window.until is not None
+        may_have_failed = app.is_sketch and has_window and app.has_failed_tasks and case.during(app.start, app.end)
+        return NOT_IN_SKETCH if may_have_failed and any(self.holds(run.host) for run in app.host_runs) else NO
 
     def _failed_fetches(self, case: Case, failures: Sequence[TaskFailures], but: set[str]) -> list[Match]:
         """A host serves its shuffle files after its executors have left. A remote shuffle service makes up its name."""

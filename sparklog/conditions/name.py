@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 
 from sparklog.conditions.base import ApplicationCondition, Option
+from sparklog.conditions.terms import Lookup, by_glob
 from sparklog.conditions.typed import fits_glob
 from sparklog.masking import MASK, mask
 from sparklog.model.answers import NO, YES, Answer, possibly
@@ -22,6 +23,13 @@ class Name(ApplicationCondition, frozen=True):
     def __str__(self) -> str:
         return f"had the name {self.pattern}"
 
+    @classmethod
+    def terms_of(cls, app: Application) -> list[str]:
+        return [f"name {(app.name or '').lower()}"]
+
+    def lookup(self) -> Lookup:
+        return by_glob("name", [self.pattern, mask(self.pattern)], self._answer)
+
     def names_asked(self) -> tuple[str, ...]:
         return (self.pattern,)
 
@@ -29,7 +37,10 @@ class Name(ApplicationCondition, frozen=True):
         return [app.name]
 
     def holds_for(self, app: Application) -> Answer:
-        name, pattern = (app.name or "").lower(), self.pattern.lower()
+        return self._answer((app.name or "").lower())
+
+    def _answer(self, name: str) -> Answer:
+        pattern = self.pattern.lower()
         if fits_glob(pattern, name) or fits_glob(mask(self.pattern), name):
             return YES
         could_hide_it = MASK in name and "*" in pattern and fnmatchcase(name, pattern.partition("*")[0] + "*")

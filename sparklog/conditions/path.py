@@ -6,8 +6,8 @@ from itertools import takewhile
 
 from sparklog.conditions.accesses import AccessCondition
 from sparklog.conditions.base import Option
-from sparklog.conditions.needles import Needles, literal, one_of
 from sparklog.conditions.partition import concerns
+from sparklog.conditions.terms import overlapping
 from sparklog.model.answers import NO, YES, Answer, all_of, possibly
 from sparklog.model.application import Application
 from sparklog.model.datasets import Access
@@ -22,7 +22,6 @@ class Path(AccessCondition, frozen=True):
 
     option = Option("path", "A query or RDD read or wrote it, or something under it.", "PATH")
     rank = 30
-    index_terms = ("path",)
 
     @classmethod
     def parse(cls, value: str) -> "Path":
@@ -32,10 +31,8 @@ class Path(AccessCondition, frozen=True):
     def __str__(self) -> str:
         return f"read or wrote {self.path}"
 
-    def needles(self) -> Needles | None:
-        """Any folder above the path, or any pattern, can be a possible match."""
-        literals = [literal(segment) for segment in split_path(self.path).segments]
-        return one_of([*literals, "*", "?", "[", "{"], index_only=True) if literals else None
+    def prefixes(self) -> list[str]:
+        return overlapping(self.path)
 
     def names_asked(self) -> tuple[str, ...]:
         return (self.path,)

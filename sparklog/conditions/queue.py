@@ -1,6 +1,7 @@
 """--queue"""
 
 from sparklog.conditions.base import ApplicationCondition, Option
+from sparklog.conditions.terms import Lookup, by_glob
 from sparklog.conditions.typed import either, fits_glob
 from sparklog.model.answers import NO, Answer, possibly, yes_if
 from sparklog.model.application import Application
@@ -19,6 +20,13 @@ class Queue(ApplicationCondition, frozen=True):
     def __str__(self) -> str:
         return f"ran in the queue {' or '.join(self.patterns)}"
 
+    @classmethod
+    def terms_of(cls, app: Application) -> list[str]:
+        return [f"queue {queue.lower()}" for queue in ([app.queue] if app.queue else _usual_queues(app))]
+
+    def lookup(self) -> Lookup:
+        return by_glob("queue", ["*"], self._fits)
+
     def names_asked(self) -> tuple[str, ...]:
         return self.patterns
 
@@ -28,8 +36,7 @@ class Queue(ApplicationCondition, frozen=True):
     def holds_for(self, app: Application) -> Answer:
         if app.queue:
             return yes_if(self._fits(app.queue))
-        # The usual placement rules.
-        if app.app_id.startswith("application_") and any(map(self._fits, ("default", f"users.{app.user}"))):
+        if any(map(self._fits, _usual_queues(app))):
             return possibly("it named no queue, and YARN chose one")
         return NO
 
@@ -39,3 +46,8 @@ class Queue(ApplicationCondition, frozen=True):
         names = (queue, path, f"root.{path}", path.rpartition(".")[2])
         leaves = (each.rpartition(".")[2] for each in self.patterns if "." not in queue and each[-1] != "*")
         return any(fits_glob(pattern, name) for pattern in (*self.patterns, *leaves) for name in names)
+
+
+def _usual_queues(app: Application) -> list[str]:
+    """Where YARN's usual rules place an application that names no queue."""
+    return ["default", f"users.{app.user}"] if app.app_id.startswith("application_") else []

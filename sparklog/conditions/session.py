@@ -1,10 +1,13 @@
 """--session"""
 
+from functools import partial
+
 from sparklog.conditions.base import Option
 from sparklog.conditions.needles import Needles, literal, one_of
 from sparklog.conditions.people import PersonCondition
+from sparklog.conditions.terms import Lookup, by_glob
 from sparklog.conditions.typed import tidy
-from sparklog.model.application import Execution, Session
+from sparklog.model.application import Application, Execution, Session
 from sparklog.model.names import wildcard_match
 
 
@@ -13,7 +16,6 @@ class InSession(PersonCondition, frozen=True):
 
     option = Option("session", "A Thrift, Connect, Kyuubi or Databricks session.", "ID")
     rank = 41
-    index_terms = ("session",)
 
     @classmethod
     def parse(cls, value: str) -> "InSession":
@@ -24,6 +26,14 @@ class InSession(PersonCondition, frozen=True):
 
     def needles(self) -> Needles | None:
         return one_of([literal(self.session)])
+
+    @classmethod
+    def terms_of(cls, app: Application) -> list[str]:
+        sessions = {*(each.session for each in app.executions), *(each.id for each in app.sessions)}
+        return [f"session {session.lower()}" for session in sessions if session]
+
+    def lookup(self) -> Lookup:
+        return by_glob("session", [self.session], partial(wildcard_match, self.session))
 
     def asked(self, execution: Execution) -> bool:
         return execution.session is not None and wildcard_match(self.session, execution.session.lower())

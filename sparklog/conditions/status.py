@@ -1,6 +1,7 @@
 """--status"""
 
 from sparklog.conditions.base import ApplicationCondition, Option
+from sparklog.conditions.terms import UNFINISHED, Lookup
 from sparklog.errors import SparklogError
 from sparklog.model.answers import Answer, yes_if
 from sparklog.model.application import Application
@@ -20,6 +21,13 @@ class Status(ApplicationCondition, frozen=True):
 
     def __str__(self) -> str:
         return f"had the status {self.status}"
+
+    @classmethod
+    def terms_of(cls, app: Application) -> list[str]:
+        return [UNFINISHED] if app.end is None else []
+
+    def lookup(self) -> Lookup | None:
+        return Lookup((UNFINISHED,)) if self.status == "unfinished" else None
 
     def holds_for(self, app: Application) -> Answer:
         return yes_if(app.status == self.status)

@@ -7,6 +7,7 @@ from typing import ClassVar
 from sparklog.conditions.accesses import AccessCondition
 from sparklog.conditions.base import Option
 from sparklog.conditions.needles import Needles, literal, one_of
+from sparklog.conditions.terms import table_key
 from sparklog.conditions.typed import either
 from sparklog.errors import SparklogError
 from sparklog.model.answers import NO, Answer, any_of
@@ -21,7 +22,6 @@ class Table(AccessCondition, frozen=True):
 
     option = Option("table", "A query read it, wrote it or ran DDL on it.", "TABLE")
     rank = 10
-    index_terms = ("table",)
     verb: ClassVar[str] = "touched"
 
     @classmethod
@@ -43,6 +43,10 @@ class Table(AccessCondition, frozen=True):
         # Plans often spell the database apart from the table.
         names = [literal(table.rpartition(".")[2]) for table in self.tables]
         return one_of([*names, DROP_DATABASE_EVENT.lower()] if "write" in self.kinds else names)
+
+    def prefixes(self) -> list[str]:
+        keys = [table_key(table).partition("*")[0] for table in self.tables]
+        return [*keys, table_key("*")]
 
     def names_asked(self) -> tuple[str, ...]:
         return self.tables

@@ -7,12 +7,15 @@ from sparklog.conditions.base import Case, Option
 from sparklog.conditions.evidence import Finding, Match
 from sparklog.conditions.needles import Needles, literal
 from sparklog.conditions.people import PersonCondition
+from sparklog.conditions.terms import SKETCH, Lookup, by_glob
 from sparklog.conditions.typed import fits_glob, tidy
-from sparklog.model.answers import Answer, all_of, possibly
+from sparklog.model.answers import NOT_IN_SKETCH, Answer, all_of, possibly
 from sparklog.model.application import Application, Execution, Session
-from sparklog.model.tags import REDACTED
+from sparklog.model.tags import REDACTED, is_random
 
 _SHOWN = 3
+# A server has a random tag for each statement, too many to list.
+_HAS_RANDOM, _HAS_REDACTED = "has a random tag", "has a redacted tag"
 _HIDDEN = possibly("Spark redacted the application's tags")
 
 
@@ -21,7 +24,6 @@ class Tag(PersonCondition, frozen=True):
 
     option = Option("tag", "A YARN tag, a job tag or group, or a scheduler's key=value, such as dag_id=orders.", "GLOB")
     rank = 42
-    index_terms = ("tags",)
     outlasts_compaction = False
 
     @classmethod
@@ -38,7 +40,17 @@ class Tag(PersonCondition, frozen=True):
             return None
         properties = ("yarn.tags", "parentjobname", *[literal(re.split(r"[*?]", key)[-1])] * bool(has_key))
         texts = (literal(value), REDACTED.lower(), *(f'{each}":"***' for each in properties))
-        return Needles(texts, bytes_only=not has_key and bool(re.fullmatch(r"[0-9a-fA-F-]+", value)))
+        return Needles(texts)
+
+    @classmethod
+    def terms_of(cls, app: Application) -> Iterator[str]:
+        for tag in {tag for tags in {app.tags, *(each.tags for each in app.executions)} for tag in tags}:
+            yield _HAS_RANDOM if is_random(tag) else _HAS_REDACTED if tag.endswith(REDACTED) else f"tag {tag.lower()}"
+
+    def lookup(self) -> Lookup:
+        may_be_random = re.fullmatch(r"(?:[0-9a-f*?-]|\[.*\])+", self.pattern, re.I)
+        also = [SKETCH, _HAS_REDACTED, *[_HAS_RANDOM] * bool(may_be_random)]
+        return by_glob("tag", [self.pattern], lambda tag: fits_glob(self.pattern, tag), also)
 
     def names_asked(self) -> tuple[str, ...]:
         return (self.pattern,)
@@ -72,12 +84,12 @@ class Tag(PersonCondition, frozen=True):
         # OpenLineage's parent job gives the DAG and the task.
         hidden = {tag.partition("=")[0] for tag in app.tags if tag.endswith(REDACTED)}
         hidden |= {"dag_id", "task_id"} if "parent_job" in hidden else set()
-        return REDACTED in hidden or any(fits_glob(key, each) for each in hidden)
+        return app.is_sketch or REDACTED in hidden or any(fits_glob(key, each) for each in hidden)
 
     def _doubted(self, finding: Finding, app: Application, evidence: list[Execution]) -> Finding:
         if not self._may_be_hidden(app) or self._among(app.tags) or any(map(self.asked, evidence)):
             return finding
-        return finding._replace(answer=all_of(finding.answer, _HIDDEN))
+        return finding._replace(answer=all_of(finding.answer, NOT_IN_SKETCH if app.is_sketch else _HIDDEN))
 
     def _among(self, tags: tuple[str, ...]) -> list[str]:
         return [tag for tag in tags if fits_glob(self.pattern, tag)]

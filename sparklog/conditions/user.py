@@ -3,6 +3,7 @@
 from sparklog.conditions.base import Option
 from sparklog.conditions.needles import Needles, literal, one_of
 from sparklog.conditions.people import PersonCondition
+from sparklog.conditions.terms import Lookup, by_glob
 from sparklog.conditions.typed import either
 from sparklog.model.application import Application, Execution, Session
 from sparklog.model.names import wildcard_match
@@ -13,7 +14,6 @@ class User(PersonCondition, frozen=True):
 
     option = Option("user", "The owner, or the person behind a shared server's query.", "USER")
     rank = 40
-    index_terms = ("user",)
 
     @classmethod
     def parse(cls, value: str) -> "User":
@@ -24,6 +24,14 @@ class User(PersonCondition, frozen=True):
 
     def needles(self) -> Needles | None:
         return one_of(map(literal, self.users))
+
+    @classmethod
+    def terms_of(cls, app: Application) -> list[str]:
+        users = {app.user, *(each.user for each in app.executions), *(each.user for each in app.sessions)}
+        return [f"user {user.lower()}" for user in users if user]
+
+    def lookup(self) -> Lookup:
+        return by_glob("user", self.users, self._is)
 
     def names_asked(self) -> tuple[str, ...]:
         return self.users

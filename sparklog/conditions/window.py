@@ -26,6 +26,10 @@ class Window(Struct, frozen=True):
     def zone(self) -> tzinfo | None:
         return zone_named(self.tz)
 
+    @property
+    def has_bounds(self) -> bool:
+        return any(getattr(self, name) is not None for name in BOUNDS)
+
     def of_files(self) -> "Window":
         return Window(modified_after=self.modified_after, modified_before=self.modified_before)
 

@@ -15,6 +15,10 @@ from sparklog.plans.features import filters_in, is_bookkeeping, joins_in
 from sparklog.plans.reading import ByNode, read_plan
 from sparklog.plans.tree import Node
 
+# A stream repeats one plan millions of times.
+MAX_KEPT_PLANS = 1000
+_NOT_KEPT = f"(An export keeps only the first {MAX_KEPT_PLANS:,} plans of each file. The log itself has this one.)"
+
 
 class _Plan(ExecutionUpdate):
     root_execution_id: int | None = None
@@ -49,10 +53,15 @@ class DetailReader:
     def _plan(self, event: _Plan, is_first: bool) -> Iterator[Fact]:
         if event.root_execution_id in self._wanted:
             self._wanted.add(event.execution_id)
+        if self._extras.all_plans and len(self._wanted) < MAX_KEPT_PLANS:
+            self._wanted.add(event.execution_id)
         text = event.physical_plan_description if event.execution_id in self._wanted else None
+        if self._extras.all_plans and is_first and event.execution_id not in self._wanted:
+            text = _NOT_KEPT
         root, by_node = event.spark_plan_info or Node(), ByNode()
         if self._extras.features:
             read_plan(root, "", is_first, by_node)
-        if text or not is_bookkeeping(by_node):
-            filters = tuple(filters_in(root, by_node)) if is_first and by_node else ()
-            yield facts.PlanDetailed(event.execution_id, filters, tuple(joins_in(root)), text)
+        is_work = not is_bookkeeping(by_node)
+        if text or is_work:
+            filters = tuple(filters_in(root, by_node)) if is_first and by_node and is_work else ()
+            yield facts.PlanDetailed(event.execution_id, filters, tuple(joins_in(root)) if is_work else (), text)

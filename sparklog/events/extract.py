@@ -16,7 +16,7 @@ from sparklog.events.registry import COLUMN_HANDLERS, HANDLERS
 from sparklog.events.secrets import Gate
 from sparklog.events.task_events import TASK_PREFIX, TaskCounter
 from sparklog.events.texts import TextSearch, text_found
-from sparklog.logs.lines import TORN, Health
+from sparklog.logs.lines import SKIPPED, TORN, Health
 from sparklog.plans.effects import Effects
 from sparklog.plans.tree import MAX_PLAN_DEPTH, PlanTooDeep
 
@@ -77,7 +77,7 @@ class _Reader:
             except (msgspec.DecodeError, UnicodeDecodeError):
                 facts = self._facts(name, _repaired(line))
         except (RecursionError, PlanTooDeep):
-            self._health.report(f"a plan over {MAX_PLAN_DEPTH:,} nodes deep was skipped")
+            self._health.report(f"a plan over {MAX_PLAN_DEPTH:,} nodes deep {SKIPPED}")
             return []
         except (msgspec.DecodeError, ValueError):
             self._health.report(TORN)

@@ -13,6 +13,7 @@ class Extras(NamedTuple):
     # Whole statements and the addresses of the executors' logs; and the text of one query's plans.
     in_full: bool = False
     plans_of: int | None = None
+    all_plans: bool = False
 
     @property
     def need_the_log(self) -> bool:
@@ -21,5 +22,5 @@ class Extras(NamedTuple):
 
 
 NO_EXTRAS = Extras()
-# All that the index can hold.
-FOR_THE_INDEX = Extras(columns=True)
+# All that an export holds.
+EVERYTHING = Extras(columns=True, features=True, in_full=True, all_plans=True)

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -18,7 +19,27 @@ from sparklog.runners.reading import Reading
 from sparklog.runners.sieve import CLOCK_SKEW_MS, Skim
 
 # Stores and packaging tools give a file a time near 1970 or 1980 when they do not know it.
-_OLDEST_TRUE_MTIME = 946_684_800_000
+OLDEST_TRUE_MTIME = 946_684_800_000
+
+
+class Age(Enum):
+    OLDER = auto()
+    IN_TIME = auto()
+    NEWER = auto()
+
+
+class Export(Struct):
+    place: str
+    # When its last run listed the logs. None if no run has finished.
+    updated: datetime | None
+
+
+class Period(NamedTuple):
+    """Of some logs."""
+
+    logs: int
+    start: int
+    end: int
 
 
 class Coverage(Struct):
@@ -43,6 +64,16 @@ class Coverage(Struct):
     unnamed_in: list[str] = []
     # Why the History Server may keep its logs in yet another place.
     doubts: list[str] = []
+    # Where only exports were searched, so that nothing later can be found.
+    exports: list[Export] = []
+    # The applications that were exported in format 1.
+    sketches: int = 0
+
+    def takes(self, age: Age, logs: int, named: int) -> bool:
+        """Count logs that their time rules out. A stray file says nothing of how far back the logs go."""
+        self.older += named * (age == Age.OLDER)
+        self.newer += logs * (age == Age.NEWER)
+        return age == Age.IN_TIME
 
 
 def told_once(problems: list[Problem], outages: list[Outage]) -> list[Problem]:
@@ -59,19 +90,21 @@ def told_once(problems: list[Problem], outages: list[Outage]) -> list[Problem]:
     return sorted(problem._replace(path=mask_address(problem.path), message=mask(problem.message)) for problem in told)
 
 
-def by_file_time(logs: Sequence[Log], window: Window, coverage: Coverage) -> list[Log]:
+def age_of(mtime: int, is_open: bool, window: Window) -> Age:
     """A finished log's time is its application's end, so only one that is older than the window can be skipped."""
+    ended_before = window.since is not None and OLDEST_TRUE_MTIME < mtime < window.since - CLOCK_SKEW_MS
+    if (ended_before and not is_open) or (window.modified_after is not None and 0 < mtime <= window.modified_after):
+        return Age.OLDER
+    return Age.NEWER if window.modified_before is not None and mtime >= window.modified_before else Age.IN_TIME
+
+
+def by_file_time(logs: Sequence[Log], window: Window, coverage: Coverage) -> list[Log]:
     kept = []
     for log in logs:
-        ended_before = window.since is not None and _OLDEST_TRUE_MTIME < log.mtime < window.since - CLOCK_SKEW_MS
+        age = age_of(log.mtime, log.open, window)
         # A file whose time could not be had is listed with 0.
-        is_older = window.modified_after is not None and 0 < log.mtime <= window.modified_after
-        if (ended_before and not log.open) or (is_older and all(part.mtime for part in log.parts)):
-            # A stray file of that age says nothing of how far back the logs go.
-            coverage.older += not log.single or bool(id_in_name(log))
-        elif window.modified_before is not None and log.mtime >= window.modified_before:
-            coverage.newer += 1
-        else:
+        is_unsure = age == Age.OLDER and not all(part.mtime for part in log.parts)
+        if age == Age.IN_TIME or is_unsure or coverage.takes(age, 1, not log.single or bool(id_in_name(log))):
             kept.append(log)
     return kept
 
@@ -94,22 +127,27 @@ def one_per_attempt(outcomes: list[tuple[Log, Reading]]) -> list[tuple[Log, Read
     return list(chosen.values())
 
 
-def account(coverage: Coverage, skims: list[Skim], late: list[Skim], attempts: int) -> None:
-    coverage.logs, coverage.copies = len(skims), len(skims) - attempts
-    coverage.newer += len(late)
-    coverage.empty.sort()
+def period_of(skim: Skim) -> Period:
+    return Period(1, skim.start or 0, skim.end or skim.last or 0)
+
+
+def account(coverage: Coverage, searched: list[Period], late: list[Period], copies: int) -> None:
+    coverage.logs, coverage.copies = sum(each.logs for each in searched), copies
+    coverage.newer += sum(each.logs for each in late)
+    coverage.empty = sorted(set(coverage.empty))
     coverage.deleted.sort()
-    if skims:
-        coverage.start = to_datetime(min(skim.start or 0 for skim in skims))
-        coverage.end = to_datetime(max(skim.end or skim.last or 0 for skim in skims))
-    if (skims or late) and not coverage.older:
-        coverage.oldest = coverage.start or to_datetime(min(skim.start or 0 for skim in late))
+    if searched:
+        coverage.start = to_datetime(min(each.start for each in searched))
+        coverage.end = to_datetime(max(each.end for each in searched))
+    if (searched or late) and not coverage.older:
+        coverage.oldest = coverage.start or to_datetime(min(each.start for each in late))
 
 
-def count_unnamed(coverage: Coverage, readings: list[Reading]) -> None:
+def count_unnamed(coverage: Coverage, readings: list[Reading], cutoff: int | None) -> None:
+    """With a cutoff, only of the applications that began since."""
     counts, apps = Counter[str](), []
     for each in readings:
-        if each.unnamed and each.skim:
+        if each.unnamed and each.skim and (each.skim.start or 0) >= (cutoff or 0):
             counts.update(each.unnamed)
             apps.append((each.skim.start or 0, each.skim.app_id or ""))
     coverage.unnamed = dict(sorted(counts.items()))

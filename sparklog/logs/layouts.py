@@ -50,6 +50,8 @@ class Log(Struct, frozen=True, gc=False):
     open: bool = False
     compacted: bool = False
     problem: str | None = None
+    # Of a finished log with a folder to itself, where that folder's time changes whenever the log does.
+    folder_time: int | None = None
 
     @property
     def name(self) -> str:
@@ -68,6 +70,10 @@ def id_in_name(log: Log) -> tuple[str, str | None] | None:
     """The application id and attempt, where the log bears a name that Spark gave it."""
     found = _NAMED_BY_SPARK.fullmatch(log.name)
     return (found[1], found[2]) if found else None
+
+
+def is_sparks_name(name: str) -> bool:
+    return bool(_NAMED_BY_SPARK.fullmatch(name))
 
 
 def group(files: Iterable[Part]) -> Iterator[Log]:

@@ -17,7 +17,9 @@ from sparklog.logs.stores.base import Rewritten, StoreDown
 
 MAX_LINE_BYTES = 128 * 1024 * 1024
 EVENT_START = b'{"Event":"'
-TORN = "a line is not the whole event that it starts as, and was skipped"
+# How the report of each line that was left out ends.
+SKIPPED = "was skipped"
+TORN = f"a line is not the whole event that it starts as, and {SKIPPED}"
 _RECOGNISE_WITHIN_BYTES = 1024 * 1024
 _EVENT_LINE = re.compile(rb'^[ \t]*\{(?:.*?[,\s])?"Event"\s*:\s*"(?:SparkListener|DBC|\w+\.\w+\.)', re.M)
 

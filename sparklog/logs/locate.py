@@ -1,15 +1,18 @@
 """From what the user named to the logs that are there. Both engines list through this module."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import chain, filterfalse
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from sparklog.errors import SparklogError, cause_of
 from sparklog.logs.layouts import IN_PROGRESS, Log, Part, group
 from sparklog.logs.places import WILDCARD
 from sparklog.logs.storage import Storage
-from sparklog.logs.stores.base import StoreDown, is_hidden
+from sparklog.logs.stores.base import EXPORT_MARKER, StoreDown, is_hidden
 from sparklog.masking import mask_address
 
 _DEFAULTS = "SPARKLOG_LOG_DIR and spark.history.fs.logDirectory"
@@ -26,38 +29,64 @@ class Outage(Problem):
     """The store was given up."""
 
 
+class Unanswerable(Problem):
+    """An export lacks what the question needs."""
+
+
 class Located(NamedTuple):
     logs: list[Log]
     problems: list[Problem]
+    # The marker files of the exports that were met.
+    markers: tuple[Part, ...] = ()
 
 
 class NothingThere(SparklogError):
     """A place names no file or folder."""
 
 
-def locate(places: Iterable[str], storage: Storage) -> Located:
-    files: dict[str, Part] = {}
-    problems: list[Problem] = []
+# Whether the caller can do without a log. One with a folder's time and no parts is a folder that is yet to be listed.
+Needless = Callable[[Log], bool]
 
-    def on_error(path: str, error: Exception) -> None:
-        is_outage = isinstance(error, StoreDown)
-        problems.append(
-            Outage(path, str(error)) if is_outage else Problem(path, f"cannot be listed: {cause_of(error)}")
-        )
 
-    for place in places:
+def locate(places: Iterable[str], storage: Storage, needless: Needless | None = None) -> Located:
+    """Logs that are needless take no memory."""
+    lister = _Lister(storage, needless)
+    found = group(chain.from_iterable(map(lister.files, places)))
+    logs = [lister.dated(log) for log in (filterfalse(needless, found) if needless else found)]
+    if not lister.markers:
+        return Located(logs, lister.problems)
+    exports = tuple(marker.path.rpartition("/")[0] + "/" for marker in lister.markers)
+    problems = [problem for problem in lister.problems if not problem.path.startswith(exports)]
+    return Located([log for log in logs if not log.path.startswith(exports)], problems, tuple(lister.markers))
+
+
+class _Lister:
+    def __init__(self, storage: Storage, needless: Needless | None) -> None:
+        self.problems: list[Problem] = []
+        self.markers: list[Part] = []
+        self._storage, self._needless = storage, needless
+        self._folder_times: dict[str, int] = {}
+
+    def files(self, place: str) -> Iterator[Part]:
+        times = self._folder_times
         try:
-            store = storage.store(place)
-            roots = _roots(place, storage)
+            store, roots = self._storage.store(place), _roots(place, self._storage)
             for root in roots:
                 try:
-                    listed = [root] if isinstance(root, Part) else store.walk(root, on_error)
-                    files.update({file.path: file for file in listed})
+                    for file in [root] if isinstance(root, Part) else store.walk(root, self._on_error, self._enters):
+                        if times:
+                            self._check_folder(file)
+                        if file.path.endswith((".zip", ".ZIP")):
+                            yield from self._members(file)
+                        elif EXPORT_MARKER in file.path and file.name.startswith(EXPORT_MARKER):
+                            self.markers.append(file)
+                        else:
+                            yield file
                 except Exception as error:
                     if root == place:
                         raise
                     if not isinstance(error, FileNotFoundError):
-                        on_error(str(root), error)
+                        self._on_error(str(root), error)
         except SparklogError:
             raise
         except Exception as error:  # Each storage backend has exception types of its own.
@@ -67,15 +96,40 @@ def locate(places: Iterable[str], storage: Storage) -> Located:
             raise NothingThere(
                 f"There is nothing at {mask_address(place)}. Check --log-dir or, without it, {_DEFAULTS}."
             )
-    for path in [path for path in files if path.endswith((".zip", ".ZIP"))]:
+
+    def dated(self, log: Log) -> Log:
+        time = self._folder_times.get(log.path)
+        return replace(log, folder_time=time) if time and not log.open else log
+
+    def _enters(self, folder: str, time: int) -> bool:
+        if not folder.rpartition("/")[2].startswith("eventlog_v2_"):
+            return True
+        if self._needless and self._needless(Log(folder, (), 0, folder_time=time)):
+            return False
+        self._folder_times[folder] = time
+        return True
+
+    def _check_folder(self, file: Part) -> None:
+        """A folder that holds anything but its own log must be listed each time."""
+        above, _, rest = file.path.partition("/eventlog_v2_")
+        log_id, _, name = rest.partition("/")
+        if "/" in name or log_id not in name or not name.startswith(("events_", "appstatus_")):
+            self._folder_times.pop(f"{above}/eventlog_v2_{log_id}", None)
+
+    def _members(self, file: Part) -> list[Part]:
         from sparklog.logs.archives import members
 
         try:
-            listed = members(storage.store(path), files.pop(path))
-            files.update({member.path: member for member in listed if not is_hidden(member.path)})
+            return [member for member in members(self._storage.store(file.path), file) if not is_hidden(member.path)]
         except Exception as error:
-            on_error(path, error)
-    return Located(list(group(files.values())), problems)
+            self._on_error(file.path, error)
+            return []
+
+    def _on_error(self, path: str, error: Exception) -> None:
+        is_outage = isinstance(error, StoreDown)
+        self.problems.append(
+            Outage(path, str(error)) if is_outage else Problem(path, f"cannot be listed: {cause_of(error)}")
+        )
 
 
 def relocate(log: Log, storage: Storage) -> Log | None:

@@ -40,6 +40,16 @@ def places_of(log_dirs: Sequence[str], configuration: Configuration) -> Places:
     return Places(list(dict.fromkeys(addresses)))
 
 
+def output_place(text: str, configuration: Configuration) -> str:
+    """A bare path is on this machine if the folder above it is."""
+    place = text.strip().strip("'\"")
+    if not place or WILDCARD.search(place):
+        raise SparklogError(
+            f"{text!r} cannot be an export's folder. Give --output a directory or a URI, without wildcards."
+        )
+    return _qualified(place, configuration.main, is_local=os.path.isdir(os.path.dirname(place.rstrip("/"))))
+
+
 def _configured(configuration: Configuration) -> Places:
     doubts = tuple(
         f"{each.script_file} takes options from a command or a file that sparklog cannot know, and they may name"

@@ -55,8 +55,8 @@ class ColumnGraph(Graph):
     def _node(self, access: Access, column: str | None = None) -> Node:
         return self._nodes[key_of(access)]._replace(column=column)
 
-    def _aliases(self, node: Node) -> list[Node]:
-        return [each._replace(column=node.column) for each in super()._aliases(node.table)]
+    def aliases(self, node: Node) -> list[Node]:
+        return [each._replace(column=node.column) for each in super().aliases(node.table)]
 
     def _edges(self, node: Node, downstream: bool, since: float) -> Iterator[tuple[Node, list[Run], Edge]]:
         by_column = (self._from if downstream else self._to).get(node.table, {})

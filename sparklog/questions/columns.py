@@ -82,7 +82,7 @@ def columns(of: str, **options: Any) -> ColumnUsage:
         answer = partial(_uses, subject, server)
         findings = source.ask(Inquiry(criteria, answer, by_query=True, needs=Extras(columns=True)))
         hints = about_readers(views_asked(findings, criteria))
-        hints += [] if findings.values else why_nothing(source, findings, criteria)
+        hints += [] if findings.values else why_nothing(findings, criteria)
     datasets: dict[Key, list[tuple[_Use, _Uses]]] = {}
     for each in findings.values:
         for use in each.counts:

@@ -7,16 +7,22 @@ from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from sparklog.errors import SparklogError
+from sparklog.events.extras import Extras
 from sparklog.history.export import kept_readings
-from sparklog.history.export.days import with_day
-from sparklog.history.export.records import records
+from sparklog.history.export.format import check_format
+from sparklog.history.export.frames import qualified, read_table, with_day
+from sparklog.history.export.rows import matching_rows
 from sparklog.history.export.schema import TABLES, Table
-from sparklog.logs.layouts import Log
+from sparklog.history.kept.records import keep
+from sparklog.logs.stores.base import EXPORT_MARKER
 from sparklog.questions.options import open_source
 from sparklog.questions.result import Result, warn_of_problems
 from sparklog.runners.reading import Inquiry
 from sparklog.runners.spark.runner import SparkRunner
 from sparklog.runners.spark.shipping import on_executors
+from sparklog.runners.spark.storage import DriverStorage
+from sparklog.runners.spark.usable import check_session
 
 
 class History(NamedTuple):
@@ -35,8 +41,10 @@ class _KeepingRunner(SparkRunner):
         super().__init__(spark, is_own=False)
         self.kept: list[RDD[Any]] = []
 
-    def readings(self, logs: dict[int, Log], inquiry: Inquiry, stream: bool) -> "RDD[Any]":
-        readings = super().readings(logs, inquiry, stream).persist(StorageLevel.DISK_ONLY)
+    def results(self, readings: "RDD[Any]", inquiry: Inquiry) -> "RDD[Any]":
+        if inquiry.answer is keep:  # Beside an export, the logs that it lacks come to the driver first.
+            return readings
+        readings = readings.persist(StorageLevel.DISK_ONLY)
         # If an executor is lost, failing is better than reading anew logs that may have gone meanwhile.
         readings.localCheckpoint()
         self.kept.append(readings)
@@ -52,7 +60,7 @@ def dataframes(spark: SparkSession, *, view_prefix: str | None = "", **options: 
     """
     runner = _KeepingRunner(spark)
     with open_source(options, runner) as (source, criteria, server):
-        findings = source.ask(Inquiry(criteria, partial(records, server)))
+        findings = source.ask(Inquiry(criteria, partial(matching_rows, server), needs=Extras(columns=True)))
     chosen: dict[int, set[int]] = {}
     for number, at in findings.values:
         chosen.setdefault(number, set()).add(at)
@@ -69,6 +77,17 @@ def dataframes(spark: SparkSession, *, view_prefix: str | None = "", **options: 
             frames[table.name].createOrReplaceTempView(f"{view_prefix}{table.name}")
     warn_of_problems(findings)
     return History(**frames, search=Result([], [], criteria, findings.coverage, findings.problems))
+
+
+def read_export(spark: SparkSession, path: str) -> dict[str, DataFrame]:
+    """The four tables of an export, by name, with the columns of all their files."""
+    check_session(spark)
+    root = qualified(spark, path)
+    store = DriverStorage(spark).store(root)
+    names = [file.name for file in store.children(root).files] if store.stat(root) == "folder" else []
+    if not [check_format(name.removeprefix(EXPORT_MARKER), root) for name in names if name.startswith(EXPORT_MARKER)]:
+        raise SparklogError(f"There is no export at {path}.")
+    return {table.name: read_table(spark, store, root, table) for table in TABLES}
 
 
 def _typed(spark: SparkSession, rows: "RDD[Any]", table: Table) -> DataFrame:

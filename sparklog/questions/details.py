@@ -10,7 +10,7 @@ from sparklog.conditions.base import COMPACTED
 from sparklog.conditions.criteria import Criteria
 from sparklog.conditions.evidence import span
 from sparklog.model import incidents
-from sparklog.model.answers import Verdict
+from sparklog.model.answers import NOT_IN_SKETCH, Verdict
 from sparklog.model.application import Application, Execution, task_counts
 from sparklog.model.causes import EXECUTOR_LOST, signature, summary
 from sparklog.model.datasets import NOT_UNDERSTOOD
@@ -111,7 +111,7 @@ def details(
     happened += [] if number or criteria.conditions else incidents.outside_queries(app)
     row = Details(
         **row_fields(app, server),
-        possible=COMPACTED if app.compacted_until else None,
+        possible=COMPACTED if app.compacted_until else NOT_IN_SKETCH.doubt if number and app.is_sketch else None,
         tags=tags_of(app, executions),
         exit_code=app.exit_code,
         queries=queries,

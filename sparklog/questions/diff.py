@@ -126,6 +126,11 @@ class _Search:
         run = max(filter(None, findings.values), key=lambda each: each.start, default=None)
         if findings.values and not run:
             hints.append(f"{app} has no {number}. `sparklog show {app}` lists its queries.")
+        if run and is_compared and run.is_sketch:
+            raise SparklogError(
+                f"{run.app_id} was exported in format 1, which did not keep the settings, volumes and plans that diff"
+                " compares. If its log still exists, give the log directory too."
+            )
         if run and is_compared and run.is_shared:
             hints.append(f"{run.app_id} is a shared server. Give --query to compare one of its queries.")
         if run and is_compared and run.is_compacted:

@@ -1,98 +1,122 @@
-"""Store history in Hive or as Parquet, so that it outlives the log cleaner."""
+"""Store history in a folder, and in Hive, so that it outlives the log cleaner."""
 
-from datetime import date
-from typing import Any
+import os
+from typing import TYPE_CHECKING, Any
 
-from pyspark.sql import DataFrame, SparkSession
+from sparklog.errors import SparklogError, cause_of
+from sparklog.history.export.format import check_pyarrow
+from sparklog.logs.config import Configuration
+from sparklog.logs.places import output_place
+from sparklog.masking import mask, mask_address
+from sparklog.questions.failures import FailureDigest
+from sparklog.questions.host_evidence import HostDigest
+from sparklog.questions.options import Options, open_source
+from sparklog.questions.result import Result, warn_of_problems
+from sparklog.questions.table_uses import TableDigest
+from sparklog.runners.base import Outdated
 
-from sparklog.errors import SparklogError
-from sparklog.history.export import merge
-from sparklog.history.export.folder import ExportFolder
-from sparklog.history.export.hive import HiveDatabase
-from sparklog.history.export.jdbc import JdbcLookup
-from sparklog.history.export.schema import APPLICATIONS, TABLES, Table
-from sparklog.lookup.join import Lookup
-from sparklog.masking import mask
-from sparklog.questions.dataframes import dataframes
-from sparklog.questions.options import Options
-from sparklog.questions.result import Result
-from sparklog.runners.spark.failures import SPARK_FAILED
-from sparklog.runners.spark.session import java_cause
-from sparklog.runners.spark.usable import check_session
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from sparklog.history.export.hive import HiveDatabase
+    from sparklog.history.export.lookups import TableLookup
+    from sparklog.lookup.join import Lookup
+
+DIGESTS = (TableDigest, HostDigest, FailureDigest)
+
+
+class Exported(Result[None], kw_only=True):
+    """It has no rows."""
+
+    place: str
+    # The logs that were new or had changed.
+    logs_read: int
 
 
 def export(
-    spark: SparkSession,
+    spark: "SparkSession | None" = None,
     *,
     database: str | None = None,
     output: str | None = None,
-    lookup: Lookup | None = None,
+    lookup: "Lookup | None" = None,
     **options: Any,
-) -> Result[None]:
-    """Merge the applications that meet the conditions into the stored tables. Returns what was covered."""
+) -> Exported:
+    """Merge the applications that meet the conditions into an export. Without a session it needs no JVM."""
     if not database and not output:
         raise SparklogError("There is nowhere to export to. Give --database, --output, or both.")
+    check_pyarrow()
+    output = os.fspath(output) if output else None
+    try:
+        if spark is not None:
+            return _on_spark(spark, database, output, lookup, options)
+        if database:
+            raise SparklogError("Only Spark can make Hive tables. Add --engine spark, or give --output alone.")
+        return _export(output_place(output or "", Configuration({})), None, _checked(lookup), options)
+    except (OSError, Outdated) as error:
+        raise _failed(cause_of(error)) from error
+
+
+def _on_spark(
+    spark: "SparkSession", database: str | None, output: str | None, lookup: "Lookup | None", options: Options
+) -> Exported:
+    from sparklog.history.export.frames import qualified
+    from sparklog.history.export.hive import HiveDatabase
+    from sparklog.history.export.lookups import TableLookup
+    from sparklog.runners.spark.failures import SPARK_FAILED
+    from sparklog.runners.spark.session import java_cause
+    from sparklog.runners.spark.usable import check_session
+
     check_session(spark)
     try:
-        return _export(spark, database, output, lookup, options)
-    except (OSError, *SPARK_FAILED) as error:
-        raise SparklogError(
-            f"The export failed: {mask(java_cause(error))}. What was stored is whole; run it again."
-        ) from error
+        if lookup and not lookup.source.is_file:
+            from sparklog.history.export.jdbc import JdbcLookup
+
+            added: TableLookup | None = TableLookup(lookup, JdbcLookup(spark, lookup).rows)
+        else:
+            added = _checked(lookup)
+        hive = HiveDatabase(spark, database) if database else None
+        root = qualified(spark, hive.root(output) if hive else output or "")
+        if output and qualified(spark, output) != root:
+            raise SparklogError(f"The tables of {database} are stored in {mask_address(root)}. Leave out --output.")
+        return _export(root, hive, added, {**options, "spark": spark})
+    except SPARK_FAILED as error:
+        raise _failed(java_cause(error)) from error
 
 
-def read_export(spark: SparkSession, path: str) -> dict[str, DataFrame]:
-    """The tables of a Parquet export, by name. Unlike a plain read, it is exact even while an export runs."""
-    check_session(spark)
-    folder = ExportFolder(spark, path)
-    if not folder.check():
-        raise SparklogError(f"There is no export at {path}.")
-    return {table.name: folder.read(table) for table in TABLES}
+def _checked(lookup: "Lookup | None") -> "TableLookup | None":
+    from sparklog.history.export.lookups import TableLookup
+
+    if not lookup:
+        return None
+    added = TableLookup(lookup, None)
+    lookup.source.resolve([lookup.key_column, *lookup.columns])
+    return added
 
 
-def _export(
-    spark: SparkSession, database: str | None, output: str | None, lookup: Lookup | None, options: Options
-) -> Result[None]:
-    jdbc = JdbcLookup(spark, lookup) if lookup else None
-    hive = HiveDatabase(spark, database) if database else None
-    folder = ExportFolder(spark, hive.root(output) if hive else output or "")
-    if output and ExportFolder(spark, output).root != folder.root:
-        raise SparklogError(f"The tables of {database} are stored in {folder.root}. Leave out --output.")
-    folder.check()
-    history = dataframes(spark, view_prefix=None, **options)
-    folder.take_over()
-    compared = merge.compare(history.applications, folder.read(APPLICATIONS)).localCheckpoint()
-    staged = []
-    # `applications` says how far each one is stored, so it is published last.
-    for table in reversed(TABLES):
-        new = getattr(history, table.name)
-        days = merge.days_concerned(compared, new)
-        new = jdbc.apply(new) if jdbc and jdbc.table is table else new
-        rows = merge.merged(table, new, folder.read(table, days), compared)
-        if hive:
-            hive.create(table, folder.root, [name for name in rows.columns if name != "day"])
-        staged.append((table, days, folder.stage(table, rows)))
-    for table, days, files in staged:
-        _publish(folder, hive, table, days, files)
-    folder.finish()
-    return history.search
+def _export(root: str, hive: "HiveDatabase | None", lookup: "TableLookup | None", options: Options) -> Exported:
+    from sparklog.history.export.folder import ExportFolder
+    from sparklog.history.export.run import Run
+    from sparklog.history.export.writer import Writer
+
+    with open_source({**options, "index": False}, also=[root]) as (source, criteria, server):
+        folder = ExportFolder(root, source.runner.storage.store(root))
+        run = Run(source, criteria, folder.open())
+        with folder.claimed():
+            writer = Writer(folder, DIGESTS, server)
+            names = lookup.added(writer.state.added) if lookup else []
+            writer.prepare({lookup.table: names} if lookup else {}, hive.point if hive else lambda *day: None)
+            findings = run.merge_into(writer)
+            if lookup:
+                lookup.apply(writer.tables[lookup.table], names, run.covered)
+            for files in writer.tables.values() if hive else ():
+                assert hive
+                hive.update(files, root)
+            writer.finish()
+    warn_of_problems(findings)
+    return Exported(
+        [], [], criteria, findings.coverage, findings.problems, place=mask_address(root), logs_read=run.read
+    )
 
 
-def _publish(
-    folder: ExportFolder, hive: HiveDatabase | None, table: Table, days: set[date], staged: dict[date, str]
-) -> None:
-    """It also completes what a killed run left half done."""
-    stored = folder.files(table)
-    known = hive.days(table) if hive else set()
-    for day in sorted({*stored, *staged}):
-        files = stored.get(day, [])
-        if day in staged:
-            files = [*files, folder.publish(table, day, staged[day], files)]
-        if hive and (len(files) > 1 or day not in known or day in staged):
-            hive.point(table, day, files[-1], exists=day in known)
-        for old in files[:-1]:
-            folder.retire(old)
-    for day in sorted(days & set(stored) - set(staged)):  # All their rows were superseded.
-        if hive:
-            hive.drop(table, day)
-        folder.retire(stored[day][-1])
+def _failed(cause: str) -> SparklogError:
+    return SparklogError(f"The export failed: {mask(cause)}. What was stored is whole; run it again.")

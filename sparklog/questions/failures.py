@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from sparklog.conditions.base import Asker, Case
@@ -14,7 +15,7 @@ from sparklog.conditions.error import Error
 from sparklog.conditions.host import Host
 from sparklog.conditions.times import to_datetime
 from sparklog.model import incidents
-from sparklog.model.answers import YES, Verdict
+from sparklog.model.answers import NOT_IN_SKETCH, YES, Verdict
 from sparklog.model.application import Application, Execution
 from sparklog.model.causes import signature, summary
 from sparklog.model.incidents import Incident
@@ -22,8 +23,9 @@ from sparklog.questions.flows import key_of
 from sparklog.questions.host_verdicts import TIMELINE_STEPS
 from sparklog.questions.options import open_source
 from sparklog.questions.result import Result, newest_first, warn_of_problems
-from sparklog.questions.rows import Row, sure_queries
+from sparklog.questions.rows import Row, row_fields, sure_queries
 from sparklog.runners.reading import Inquiry
+from sparklog.runners.shortcuts import Digest
 
 _MINUTE_MS = 60_000
 
@@ -49,7 +51,7 @@ class FailureRow(Struct):
     timeline: list[int]
 
 
-class _Example(Struct, order=True):
+class _Example(Struct, order=True, array_like=True):
     is_of_query: bool
     time: int
     app_id: str
@@ -58,32 +60,60 @@ class _Example(Struct, order=True):
     execution_id: int
 
 
-class _Struck(Struct):
+class _Struck(Struct, array_like=True):
     """One root cause in one application."""
 
     example: _Example
     first: int
     last: int
-    counts: Counter[str]
+    counts: dict[str, int]
     minutes: set[int] = set()
     tables: set[str] = set()
     hosts: set[str] = set()
 
 
+class FailureDigest(Digest):
+    name = "failures 1"
+
+    def __init__(self) -> None:
+        self.groups: dict[str, list[_Struck]] = {}
+        self.possible: list[Row] = []
+
+    def add(self, app: Application) -> None:
+        if Error.terms_of(app):
+            self.take(*_struck(None, Criteria(), app)[1])
+
+    def take(self, by_signature: dict[str, _Struck], possible: list[Row]) -> None:
+        self.possible += possible
+        for key, each in by_signature.items():
+            self.groups.setdefault(key, []).append(each)
+
+    def absorb(self, packed: bytes) -> None:
+        groups, possible = msgspec.msgpack.decode(packed, type=tuple[dict[str, list[_Struck]], list[Row]])
+        self.possible += possible
+        for key, group in groups.items():
+            self.groups.setdefault(key, []).extend(group)
+
+    def packed(self) -> bytes:
+        return msgspec.msgpack.encode((self.groups, self.possible))
+
+
 def failures(**options: Any) -> Result[FailureRow]:
     """Those that made a query fail come first, then by the number of applications. `error` and `host` pick failures."""
     with open_source(options) as (source, criteria, server):
-        findings = source.ask(Inquiry(criteria, partial(_struck, server), by_query=True))
-    groups: dict[str, list[_Struck]] = {}
-    for by_signature, _ in findings.values:
-        for key, each in by_signature.items():
-            groups.setdefault(key, []).append(each)
+        findings = source.ask(Inquiry(criteria, partial(_struck, server), by_query=True, digest=FailureDigest))
+    total = FailureDigest()
+    for packed in findings.digests:
+        total.absorb(packed)
+    for value in findings.values:
+        total.take(*value)
+    groups = total.groups
     minutes = [minute for group in groups.values() for each in group for minute in each.minutes] or [0]
     period = min(minutes), max(minutes)
     rows = [_row(key, group, *period) for key, group in sorted(groups.items())]
     rows.sort(key=lambda row: (bool(row.failed_queries), len(row.app_ids), row.last), reverse=True)
     hints = [] if rows else [f"Nothing failed{' that meets the conditions' * bool(criteria.conditions)}."]
-    possible = newest_first(row for _, doubted in findings.values for row in doubted)
+    possible = newest_first(total.possible)
     warn_of_problems(findings)
     return Result(rows, possible, criteria, findings.coverage, findings.problems, hints)
 
@@ -92,6 +122,8 @@ def _struck(
     server: str | None, criteria: Criteria, app: Application
 ) -> tuple[Verdict, tuple[dict[str, _Struck], list[Row]]]:
     executions, possible = sure_queries(app, criteria.without(Error, Host), server)
+    if app.is_sketch and app.has_failed_tasks and executions and not possible:
+        possible = [Row(**row_fields(app, server), possible=NOT_IN_SKETCH.doubt)]
     found: dict[str, _Struck] = {}
     for incident, execution in _incidents(criteria, app, executions):
         if not _is_asked(incident, execution, criteria, app):
@@ -100,13 +132,13 @@ def _struck(
         is_of_query = incident.kind == "failure"
         example = _Example(is_of_query, time, app.app_id, summary(incident.causes), -1 if number is None else number)
         first = time if is_of_query else incident.start
-        struck = found.setdefault(signature(incident.causes), _Struck(example, first, time, Counter()))
+        struck = found.setdefault(signature(incident.causes), _Struck(example, first, time, {}))
         struck.example, struck.first, struck.last = (
             max(struck.example, example),
             min(struck.first, first),
             max(struck.last, time),
         )
-        struck.counts[incident.kind] += incident.times
+        struck.counts[incident.kind] = struck.counts.get(incident.kind, 0) + incident.times
         struck.minutes.update([first // _MINUTE_MS, time // _MINUTE_MS])
         struck.hosts.update(filter(None, [incident.host]))
         accesses = execution.accesses if execution else ()
@@ -157,7 +189,9 @@ def _row(key: str, group: list[_Struck], first_minute: int, last_minute: int) ->
             (minute - first_minute) * TIMELINE_STEPS // (last_minute - first_minute + 1) for minute in minutes
         }:
             timeline[step] += 1
-    example, counts = max(each.example for each in group), sum((each.counts for each in group), Counter[str]())
+    example, counts = max(each.example for each in group), Counter[str]()
+    for kind, times in (pair for each in group for pair in each.counts.items()):
+        counts[kind] += times
     return FailureRow(
         key,
         list(by_app),

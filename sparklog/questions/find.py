@@ -3,32 +3,48 @@
 from functools import partial
 from typing import Any, Literal
 
+from sparklog.conditions.times import to_datetime
 from sparklog.errors import SparklogError
 from sparklog.questions.options import open_source
-from sparklog.questions.result import Result, newest_first, warn_of_problems
+from sparklog.questions.result import Result, checked_limit, newest_first, warn_of_problems
 from sparklog.questions.rows import Row, application_rows, query_rows
 from sparklog.questions.views import about_readers, views_asked
 from sparklog.runners.reading import Inquiry
+from sparklog.runners.shortcuts import Newest
 
 By = Literal["application", "query"]
 
 
-def find(*, by: By = "application", explain: bool = True, **options: Any) -> Result[Row]:
+def find(
+    *, by: By = "application", limit: int | None = None, possible: bool = False, explain: bool = True, **options: Any
+) -> Result[Row]:
     """The application attempts that meet every condition, newest first; by query, a QueryRow for each query.
 
-    With `explain`, a search that finds nothing reads some more to say why.
+    With `limit`, only that many, and the possible matches since the last of them. With `possible`, the possible
+    matches are among the rows too. With `explain`, a search that finds nothing reads some more to say why.
     """
     if by not in ("application", "query"):
         raise SparklogError(f"by={by!r} is unknown. Give 'application' or 'query'.")
+    newest = Newest(checked_limit(limit), partial(_starts, possible)) if limit is not None else None
     with open_source(options) as (source, criteria, server):
         rows_of = query_rows if by == "query" else application_rows
-        findings = source.ask(Inquiry(criteria, partial(rows_of, server), by == "query"))
-        rows = newest_first(row for rows in findings.values for row in rows)
-        sure, possible = [row for row in rows if not row.possible], [row for row in rows if row.possible]
+        findings = source.ask(Inquiry(criteria, partial(rows_of, server), by == "query", newest=newest))
+        since = to_datetime(findings.cutoff or 0)
+        rows = newest_first(row for rows in findings.values for row in rows if row.start >= since)
         hints = about_readers(views_asked(findings, criteria))
-        if explain and not sure:
+        if explain and findings.cutoff is None and all(row.possible for row in rows):
             from sparklog.questions.hints import why_nothing
 
-            hints += why_nothing(source, findings, criteria)
+            hints += why_nothing(findings, criteria)
     warn_of_problems(findings)
-    return Result(sure, possible, criteria, findings.coverage, findings.problems, hints)
+    listed, doubted = (
+        [row for row in rows if possible or not row.possible][:limit],
+        [row for row in rows if row.possible],
+    )
+    return Result(
+        listed, doubted, criteria, findings.coverage, findings.problems, hints, has_more=findings.cutoff is not None
+    )
+
+
+def _starts(possible_too: bool, rows: list[Row]) -> list[int]:
+    return [round(row.start.timestamp() * 1000) for row in rows if possible_too or not row.possible]

@@ -105,7 +105,7 @@ class Graph:
 
     def fed_by(self, node: Node) -> set[Node]:
         """At any time."""
-        return {other for alias in self._aliases(node) for other in self._out.get(alias, ())}
+        return {other for alias in self.aliases(node) for other in self._out.get(alias, ())}
 
     def _edges(self, node: Node, downstream: bool, since: float) -> Iterator[tuple[Node, list[Run], Edge]]:
         """Each with the node at its other end, and with its queries that ended since then."""
@@ -116,9 +116,9 @@ class Graph:
     def _with_aliases(self, frontier: dict[Node, float]) -> Iterator[tuple[Node, Node, float]]:
         """Each node by itself comes first, so that its own edges are drawn under it."""
         yield from ((node, node, arrived) for node, arrived in frontier.items())
-        yield from ((node, alias, arrived) for node, arrived in frontier.items() for alias in self._aliases(node))
+        yield from ((node, alias, arrived) for node, arrived in frontier.items() for alias in self.aliases(node))
 
-    def _aliases(self, node: Node) -> list[Node]:
+    def aliases(self, node: Node) -> list[Node]:
         """A folder holds what is under it. Whether two tables are one, the resolver has decided."""
         near = (other for path in self.folders[node] for other in self._by_folder.overlapping(path))
         return sorted({node, *(other for other in near if is_path(node.name) or is_path(other.name))})

@@ -9,8 +9,8 @@ from sparklog.conditions.column import Column
 from sparklog.conditions.criteria import Criteria
 from sparklog.conditions.error import Error
 from sparklog.conditions.table import Table
-from sparklog.history.source import Findings, Source
-from sparklog.logs.layouts import Log
+from sparklog.history.sampling import Sample
+from sparklog.history.source import Findings
 from sparklog.logs.locate import Outage
 from sparklog.model.answers import YES, Verdict
 from sparklog.model.application import Application
@@ -20,9 +20,6 @@ from sparklog.questions.views import views_asked
 from sparklog.runners.reading import Inquiry
 
 VIEWS = "Plans name the tables under a view, not the view. If this is a view, search for its tables."
-# A hint must not cost as much as the search did.
-_MAX_LOGS = 300
-_MAX_BYTES = 128 * 1024 * 1024
 
 
 class Observation(NamedTuple):
@@ -33,12 +30,11 @@ class Observation(NamedTuple):
     columns: list[set[str]]
 
 
-def why_nothing(source: Source, findings: Findings, criteria: Criteria) -> list[str]:
-    if not findings.searched or any(isinstance(problem, Outage) for problem in findings.problems):
+def why_nothing(findings: Findings, criteria: Criteria) -> list[str]:
+    if not findings.sample or not findings.coverage.logs or any(isinstance(each, Outage) for each in findings.problems):
         return []
     inquiry = Inquiry(criteria, _observe, resolver=findings.resolver)
-    readings = source.read(_sample(findings, criteria) if criteria.conditions else [], inquiry, [])
-    return list(_explain(findings, criteria, {log: reading.value for log, reading in readings if reading.value}))
+    return list(_explain(findings, criteria, findings.sample(inquiry) if criteria.conditions else Sample([], [])))
 
 
 def _observe(criteria: Criteria, app: Application) -> tuple[Verdict, Observation]:
@@ -55,37 +51,26 @@ def _columns_in(app: Application, clause: Criteria) -> Iterator[str]:
                 yield from (*access.columns.names, *access.columns.unread)
 
 
-def _sample(findings: Findings, criteria: Criteria) -> list[Log]:
-    """The newest logs that could meet each condition, and then the newest of all."""
-    chosen: dict[Log, None] = {}
-    for clause in (*criteria.clauses(), Criteria()):
-        budget = _MAX_BYTES
-        for log in sorted(findings.could_meet(clause), key=lambda log: (-log.mtime, log.path))[:_MAX_LOGS]:
-            if log.size <= budget:
-                chosen[log] = None
-                budget -= log.size
-    return list(chosen)
-
-
-def _explain(findings: Findings, criteria: Criteria, observed: dict[Log, Observation]) -> Iterator[str]:
+def _explain(findings: Findings, criteria: Criteria, sample: Sample) -> Iterator[str]:
+    observed: list[Observation] = sample.values
     in_window = " in this window" if criteria.window.since is not None or criteria.window.until is not None else ""
     is_each_met = True
     for at, clause in enumerate(criteria.clauses()):
-        verdict = max((observation.verdicts[at] for observation in observed.values()), default=Verdict.NO)
+        verdict = max((observation.verdicts[at] for observation in observed), default=Verdict.NO)
         if verdict == Verdict.YES:
             continue
         is_each_met, apart = False, " (possible matches aside)" * bool(verdict)
         if views_asked(findings, clause):
             continue
-        if all(log in observed for log in findings.could_meet(clause)):
+        if sample.is_complete[at]:
             yield f"No application {clause}{in_window}{apart}."
         else:
             yield f"In a sample of {len(observed):,} logs, none {clause}{in_window}{apart}."
         subject, asked = clause.conditions[0], [name for each in clause.of(Column) for name in each.columns]
-        if columns := {name for each in observed.values() for name in each.columns[at]}:
+        if columns := {name for each in observed for name in each.columns[at]}:
             yield from unknown_columns(" or ".join(subject.names_asked()), asked, columns)
         else:
-            yield from _about_names(subject, {name for each in observed.values() for name in each.names[at]})
+            yield from _about_names(subject, {name for each in observed for name in each.names[at]})
     if is_each_met:
         yield (
             "Each condition is met somewhere, but not all together."

@@ -5,13 +5,15 @@ import re
 from collections import Counter, defaultdict
 from statistics import median
 
-from msgspec import Struct, field
+import msgspec
+from msgspec import Raw, Struct, field
 
 from sparklog.conditions.criteria import Criteria
 from sparklog.model.answers import Verdict
 from sparklog.model.application import Application, TaskTotals
 from sparklog.model.causes import signature, summary, without_package
 from sparklog.model.removals import is_jobs_own_fault, is_loss
+from sparklog.runners.shortcuts import Digest, as_counter
 
 MINUTE_MS = 60_000
 SLOW_RATIO = 2.0
@@ -24,7 +26,7 @@ _MAX_STAGE_WEIGHT = 5
 _AFTERMATH_MS = 10 * MINUTE_MS
 
 
-class Symptom(Struct):
+class Symptom(Struct, array_like=True):
     """One kind of trouble on one host, beside the same trouble on its peers."""
 
     reason: str = ""
@@ -47,7 +49,19 @@ class Symptom(Struct):
         self.minutes.update(other.minutes)
 
 
-class HostEvidence(Struct):
+class Busy(Struct, array_like=True, gc=False):
+    """A digest's tasks on one host. Most fall into one step of a timeline, so their minutes stay packed."""
+
+    first: int
+    last: int
+    tasks: int
+    packed: Raw
+
+    def minutes(self) -> dict[int, int]:
+        return msgspec.msgpack.decode(self.packed, type=dict[int, int])
+
+
+class HostEvidence(Struct, array_like=True):
     applications: int = 0
     tasks: int = 0
     failed_tasks: int = 0
@@ -61,6 +75,8 @@ class HostEvidence(Struct):
     timed_applications: int = 0
     busy_minutes: Counter[int] = field(default_factory=Counter)
     slow_minutes: Counter[int] = field(default_factory=Counter)
+    # Further busy minutes.
+    busy: list[Busy] = []
 
     def add(self, other: "HostEvidence") -> None:
         self.applications += other.applications
@@ -72,12 +88,42 @@ class HostEvidence(Struct):
         self.timed_applications += other.timed_applications
         self.speeds.update(other.speeds)
         self.busy_minutes.update(other.busy_minutes)
+        self.busy += other.busy
         self.slow_minutes.update(other.slow_minutes)
         for kind, symptom in other.symptoms.items():
             self.symptoms.setdefault(kind, Symptom()).add(symptom)
 
 
 Hosts = dict[str, HostEvidence]
+
+
+class HostDigest(Digest):
+    name = "hosts 1"
+
+    def __init__(self) -> None:
+        self.hosts: Hosts = {}
+
+    def add(self, app: Application) -> None:
+        add_hosts(self.hosts, host_evidence(Criteria(), app)[1])
+
+    def absorb(self, packed: bytes) -> None:
+        add_hosts(self.hosts, msgspec.msgpack.decode(packed, type=Hosts, dec_hook=as_counter))
+
+    def packed(self) -> bytes:
+        for host in self.hosts.values():
+            minutes, host.busy_minutes = host.busy_minutes, Counter()
+            for each in host.busy:
+                minutes.update(each.minutes())
+            packed = Raw(msgspec.msgpack.encode(minutes))
+            host.busy = [Busy(min(minutes), max(minutes), minutes.total(), packed)] if minutes else []
+        return msgspec.msgpack.encode(self.hosts)
+
+
+def add_hosts(total: Hosts, more: Hosts) -> None:
+    for name, evidence in more.items():
+        if name not in total:
+            total[name] = HostEvidence()
+        total[name].add(evidence)
 
 
 class _Incident(Struct):
@@ -138,7 +184,7 @@ def host_evidence(criteria: Criteria, app: Application) -> tuple[Verdict, Hosts]
         if not any(abs(fetch.time - time) <= _AFTERMATH_MS for time in removals[fetch.host])
     ]
     _compare(hosts, FETCH, executors, unexplained)
-    for stage_tasks in stages.values():
+    for stage_tasks in stages.values() if not app.is_sketch else ():
         _compare_speed(hosts, stage_tasks)
     return Verdict.YES if hosts else Verdict.NO, dict(hosts)
 

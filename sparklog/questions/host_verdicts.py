@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import accumulate
 from typing import Literal
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from sparklog.conditions.times import to_datetime
 from sparklog.model.names import is_address
-from sparklog.questions.host_evidence import FETCH, LOST, MINUTE_MS, SLOW_RATIO, HostEvidence, Hosts, Symptom
+from sparklog.questions.host_evidence import FETCH, LOST, MINUTE_MS, SLOW_RATIO, HostEvidence, Hosts, Symptom, add_hosts
 
 HostVerdict = Literal["failing", "slow", "suspect", "ok"]
 TIMELINE_STEPS = 12
@@ -44,8 +44,10 @@ class HostRow(Struct):
 
 def host_rows(per_application: Iterable[Hosts]) -> list[HostRow]:
     hosts = _merged(per_application)
-    minutes = [minute for host in hosts.values() for minute in host.busy_minutes] or [0]
-    rows = [_judged(name, host, min(minutes), max(minutes)) for name, host in hosts.items()]
+    minutes = [minute for host in hosts.values() for minute in host.busy_minutes]
+    minutes += [minute for host in hosts.values() for each in host.busy for minute in (each.first, each.last)]
+    period = min(minutes, default=0), max(minutes, default=0)
+    rows = [_judged(name, host, *period) for name, host in hosts.items()]
     return sorted(rows, key=lambda row: (_ORDER.index(row.verdict), not row.reason, -row.failed_tasks, row.host))
 
 
@@ -53,8 +55,7 @@ def _merged(per_application: Iterable[Hosts]) -> Hosts:
     """A short name joins the full one that begins with it, where there is just one."""
     hosts: Hosts = {}
     for each in per_application:
-        for name, evidence in each.items():
-            hosts.setdefault(name, HostEvidence()).add(evidence)
+        add_hosts(hosts, each)
     full_names: dict[str, list[str]] = {}
     for name in hosts:
         if "." in name and not is_address(name):
@@ -104,7 +105,7 @@ def _judged(name: str, host: HostEvidence, first_minute: int, last_minute: int) 
         lost = host.symptoms[LOST]
         verdict, reason, bad = "suspect" if host.singled_out else "ok", _in_words(LOST, lost), lost.minutes
     since = to_datetime(min(bad) * MINUTE_MS) if bad else None
-    timeline = _timeline(host.busy_minutes, bad, first_minute, last_minute)
+    timeline = _timeline(host, bad, first_minute, last_minute)
     return HostRow(
         name, verdict, host.applications, host.tasks, host.failed_tasks, host.lost_executors, slowdown, reason, since,
         timeline,
@@ -124,14 +125,20 @@ def _in_words(kind: str, symptom: Symptom) -> str:
     return f"{words.get(kind, symptom.reason)}, {_applications(symptom.applications)}"
 
 
-def _timeline(busy: Counter[int], bad: Counter[int], first: int, last: int) -> list[float | None]:
-    def by_step(minutes: Counter[int]) -> list[int]:
+def _timeline(host: HostEvidence, bad: Counter[int], first: int, last: int) -> list[float | None]:
+    def step_of(minute: int) -> int:
+        return max(0, min(TIMELINE_STEPS - 1, (minute - first) * TIMELINE_STEPS // (last - first + 1)))
+
+    def by_step(*several: Mapping[int, int]) -> list[int]:
         counts = [0] * TIMELINE_STEPS
-        for minute, count in minutes.items():
-            counts[max(0, min(TIMELINE_STEPS - 1, (minute - first) * TIMELINE_STEPS // (last - first + 1)))] += count
+        for minute, count in (each for minutes in several for each in minutes.items()):
+            counts[step_of(minute)] += count
         return counts
 
+    busy = (
+        {each.first: each.tasks} if step_of(each.first) == step_of(each.last) else each.minutes() for each in host.busy
+    )
     return [
         round(troubled / max(tasks, troubled), 4) if tasks or troubled else None
-        for tasks, troubled in zip(by_step(busy), by_step(bad), strict=True)
+        for tasks, troubled in zip(by_step(host.busy_minutes, *busy), by_step(bad), strict=True)
     ]

@@ -4,7 +4,7 @@ from typing import Any
 
 from sparklog.conditions.host import Host, same_host
 from sparklog.questions.close_names import not_found
-from sparklog.questions.host_evidence import host_evidence
+from sparklog.questions.host_evidence import HostDigest, host_evidence
 from sparklog.questions.host_verdicts import HostRow, host_rows
 from sparklog.questions.options import open_source
 from sparklog.questions.result import Result, warn_of_problems
@@ -16,8 +16,11 @@ def hosts(**options: Any) -> Result[HostRow]:
     with open_source(options) as (source, criteria, _):
         # A host is judged against its peers, so the applications are not narrowed down to it.
         of_all = criteria.without(Host)
-        findings = source.ask(Inquiry(of_all, host_evidence))
-    everything = host_rows(findings.values)
+        findings = source.ask(Inquiry(of_all, host_evidence, digest=HostDigest))
+    digest = HostDigest()
+    for packed in findings.digests:
+        digest.absorb(packed)
+    everything = host_rows([digest.hosts, *findings.values])
     rows = [
         row for row in everything if not criteria.of(Host) or any(each.holds(row.host) for each in criteria.of(Host))
     ]

@@ -1,9 +1,10 @@
 """What feeds a table or path, and what it feeds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+from sparklog.conditions.accesses import AccessCondition
 from sparklog.conditions.column import Column
 from sparklog.conditions.criteria import parse_criteria
 from sparklog.errors import SparklogError
@@ -13,14 +14,16 @@ from sparklog.model.datasets import VIEW
 from sparklog.model.names import wildcard_match
 from sparklog.questions.close_names import not_found, unknown_columns
 from sparklog.questions.column_graph import ColumnGraph
-from sparklog.questions.flows import flows
+from sparklog.questions.flows import Flows, flows
 from sparklog.questions.graph import Edge, Graph, Node, Step
 from sparklog.questions.hints import VIEWS
 from sparklog.questions.options import open_source, parse_dataset
 from sparklog.questions.rebuilding import rebuild_order
 from sparklog.questions.result import Result, newest_first, warn_of_problems
+from sparklog.questions.table_uses import TableDigest, table_uses, tallies_of
 from sparklog.questions.views import about_readers
 from sparklog.runners.reading import Inquiry
+from sparklog.runners.shortcuts import Focus
 
 _NAMED_DEAD_ENDS = 3
 
@@ -62,22 +65,22 @@ def lineage(
     condition = parse_dataset(of)
     root = parse_criteria(**{name: options.pop(name, None) for name in ("partition", "column")}).adding(condition)
     columns = [name for each in root.of(Column) for name in each.columns]
+    walk = partial(_walk, condition, columns, upstream or not downstream, downstream or not upstream, depth)
     with open_source(options) as (source, criteria, server):
-        answer = partial(flows, root, server)
-        findings = source.ask(
-            Inquiry(criteria, answer, by_query=True, is_about_all=True, needs=Extras(columns=bool(columns)))
-        )
-    graph, both = (ColumnGraph if columns else Graph)(findings.values), upstream == downstream
-    tables = graph.matching(condition, Verdict.YES)
-    roots = _columns_asked(graph, tables, columns) if isinstance(graph, ColumnGraph) else tables
-    up = graph.walk(roots, False, depth, None) if upstream or both else []
-    down = graph.walk(roots, True, depth, criteria.window.since) if downstream or both else []
+        focus = partial(_focus, Focus(condition, len(root.conditions) > 1), partial(walk, criteria.window.since))
+        needs = Extras(columns=bool(columns))
+        findings = source.ask(Inquiry(criteria, partial(flows, root, server), True, True, needs, focus=focus))
+        graph, tables, roots, up, down = walk(criteria.window.since, findings.values)
+        known = [node.name for node in graph.folders]
+        if not tables and findings.is_narrowed:
+            every = source.ask(Inquiry(criteria, partial(table_uses, server), True, True, digest=TableDigest))
+            known += {use.table for use in tallies_of(every)}
     edges = {step.edge.ends: step.edge for step in (*down, *up)}
     asked = condition.names_asked()
     hints = []
     if not tables:
         hints = [
-            *not_found(f"No query touched {' or '.join(asked)}.", asked, [node.name for node in graph.folders]),
+            *not_found(f"No query touched {' or '.join(asked)}.", asked, known),
             VIEWS,
         ]
     elif isinstance(graph, ColumnGraph):
@@ -86,7 +89,7 @@ def lineage(
         hints = [f"No query moved rows between {' or '.join(node.name for node in roots)} and another table or path."]
     if vague := [node.name for node in graph.matching(condition, Verdict.POSSIBLE) if node not in tables]:
         hints.append(f"The logs also name {', '.join(vague[:5])}, which may be the same. Ask for its lineage too.")
-    if downstream or both:
+    if downstream or not upstream:
         hints += about_readers([node.name for node in tables if node.system == VIEW])
     possible = newest_first(row for each in findings.values for row in each.possible)
     warn_of_problems(findings)
@@ -94,6 +97,41 @@ def lineage(
         list(edges.values()), possible, criteria, findings.coverage, findings.problems, hints,
         roots=roots, upstream=up, downstream=down, order=rebuild_order(graph, down),
     )  # fmt: skip
+
+
+class _Walk(NamedTuple):
+    graph: Graph
+    tables: list[Node]
+    roots: list[Node]
+    up: list[Step]
+    down: list[Step]
+
+
+def _walk(
+    condition: AccessCondition,
+    columns: list[str],
+    goes_up: bool,
+    goes_down: bool,
+    depth: int | None,
+    since: int | None,
+    all_flows: list[Flows],
+) -> _Walk:
+    graph = (ColumnGraph if columns else Graph)(all_flows)
+    tables = graph.matching(condition, Verdict.YES)
+    roots = _columns_asked(graph, tables, columns) if isinstance(graph, ColumnGraph) else tables
+    up = graph.walk(roots, False, depth, None) if goes_up else []
+    return _Walk(graph, tables, roots, up, graph.walk(roots, True, depth, since) if goes_down else [])
+
+
+def _focus(start: Focus, walk: Callable[[list[Flows]], _Walk], all_flows: list[Flows]) -> Focus:
+    """All that the walk has come to by these flows."""
+    graph, tables, _, up, down = walk(all_flows)
+
+    def reached(steps: list[Step], end: int) -> frozenset[str]:
+        nodes = {*tables, *(step.edge.ends[end].table for step in steps)}
+        return frozenset(alias.name for node in nodes for alias in graph.aliases(node))
+
+    return start._replace(read=reached(down, 1), written=reached(up, 0))
 
 
 def _columns_asked(graph: ColumnGraph, tables: list[Node], columns: list[str]) -> list[Node]:

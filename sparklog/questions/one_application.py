@@ -11,8 +11,7 @@ from sparklog.conditions.typed import tidy
 from sparklog.errors import SparklogError
 from sparklog.events.extras import Extras
 from sparklog.history.source import Findings, Source
-from sparklog.logs.layouts import Log, id_in_name
-from sparklog.logs.locate import Located
+from sparklog.logs.layouts import Log, id_in_name, is_sparks_name
 from sparklog.model.answers import Verdict
 from sparklog.model.application import Application
 from sparklog.questions.close_names import close_names
@@ -66,19 +65,25 @@ def ask_about(
         # An index of one log would only fill the cache.
         options["log_dir"], options["index"], wanted = app, False, None
     with open_source(options) as (source, criteria, server):
-        logs, problems = source.list_logs()
-        ids = _ids(source, logs, wanted)
-        chosen = _choose(ids, wanted)
-        # At a path that was given, a file without an id is read too: it may be a log that lost its start.
-        its_logs = [log for log in logs if (ids[log] == chosen if log in ids else not wanted)]
         inquiry = Inquiry(criteria, partial(answer, server), by_query=True, needs=needs)
-        findings = source.ask_these(Located(its_logs, problems), inquiry)
+        # A log's name may add the attempt and the codec to the id.
+        tail = (id_in_name(Log(wanted, (), 0)) or [wanted])[0] if wanted else ""
+        listing = source.list_for(inquiry, partial(_is_another, tail.lower()) if tail else None)
+        ids = _ids(source, listing.logs, wanted)
+        fitting = {each for log, each in ids.items() if not wanted or _fits(each, wanted) or _is_named(log, wanted)}
+        chosen = _choose(sorted(fitting | source.exported_ids(tail)), wanted)
+        # At a path that was given, a file without an id is read too: it may be a log that lost its start.
+        its_logs = [log for log in listing.logs if (ids[log] == chosen if log in ids else not wanted)]
+        findings = source.ask_these(listing._replace(logs=its_logs), inquiry, chosen)
+        if wanted and not chosen:
+            named = (id_in_name(log) for log in source.list_for(inquiry, None).logs)
+            known = {*ids.values(), *(each[0] for each in named if each), *source.exported_ids(wanted[-3:])}
     hints = []
     if not findings.values and not (findings.coverage.older or findings.coverage.newer):
         hints = [
             f"No application in {', '.join(source.places)} has the id {wanted}." if wanted else "That is no event log."
         ]
-        tails = {each[-len(wanted) :]: each for each in ids.values()} if wanted else {}
+        tails = {each[-len(wanted) :]: each for each in sorted(known)} if wanted and not chosen else {}
         if close := close_names([wanted or ""], tails):
             hints.append(f"Close ids: {', '.join(tails[tail] for tail in close)}.")
     return Asked(findings, criteria, hints)
@@ -101,8 +106,13 @@ def _is_named(log: Log, wanted: str) -> bool:
     return wanted in (log.name, log.name.removeprefix("eventlog_v2_").partition(".")[0])
 
 
-def _choose(ids: dict[Log, str], wanted: str | None) -> str | None:
-    fitting = sorted({each for log, each in ids.items() if not wanted or _fits(each, wanted) or _is_named(log, wanted)})
+def _is_another(wanted: str, log: Log) -> bool:
+    """By its name."""
+    name = log.name
+    return wanted not in name.lower() and "spark-application" not in name and is_sparks_name(name)
+
+
+def _choose(fitting: list[str], wanted: str | None) -> str | None:
     if wanted in fitting:
         return wanted
     if len(fitting) > 1:

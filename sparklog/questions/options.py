@@ -1,7 +1,7 @@
 """Where and how to search, and the Source that this opens."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from sparklog.conditions.criteria import Criteria, parse_criteria
 from sparklog.conditions.path import Path
 from sparklog.conditions.table import Table
 from sparklog.errors import SparklogError
-from sparklog.history.source import Source
+from sparklog.history.kept.source import KeptSource
 from sparklog.logs.config import Configuration
 from sparklog.logs.places import places_of
 from sparklog.logs.storage import Storage
@@ -29,7 +29,7 @@ Options = dict[str, Any]
 
 
 class Opened(NamedTuple):
-    source: Source
+    source: KeptSource
     criteria: Criteria
     history_server: str | None
 
@@ -41,8 +41,13 @@ def criteria_of(options: Options) -> Criteria:
 
 
 @contextmanager
-def open_source(options: Options, runner: Runner | None = None, index: bool = False) -> Iterator[Opened]:
-    """`runner` and `index` overrule the options. Unless told otherwise, only the local engine uses the index."""
+def open_source(
+    options: Options, runner: Runner | None = None, index: bool = False, also: Sequence[str] = ()
+) -> Iterator[Opened]:
+    """`runner` and `index` overrule the options. Unless told otherwise, only the local engine uses the index.
+
+    `also` has further places that the runner's storage must reach.
+    """
     criteria, given = criteria_of(options), options.get("log_dir") or ()
     criteria.check()
     log_dirs = [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(each) for each in given]
@@ -56,14 +61,10 @@ def open_source(options: Options, runner: Runner | None = None, index: bool = Fa
     with closing(runner or LocalRunner(Storage())) as runner:
         configuration = Configuration(runner.submitted_settings())
         places = places_of(log_dirs, configuration)
-        if not on_spark and not all(place.startswith("/") for place in places.addresses):
+        if not on_spark and not all(place.startswith("/") for place in (*places.addresses, *also)):
             runner.storage = Storage(configuration.main.hadoop, tuple(map(str, configuration.main.class_path)))
-        kind = Source
-        if index or (options.get("index", True) and not on_spark):
-            from sparklog.history.index.source import IndexedSource
-
-            kind = IndexedSource
-        with closing(kind(runner, places, options.get("progress"))) as source:
+        uses_index = index or (options.get("index", True) and not on_spark)
+        with closing(KeptSource(runner, places, options.get("progress"), uses_index)) as source:
             yield Opened(source, criteria, options.get("history_server") or configuration.history_server)
 
 

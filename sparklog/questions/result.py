@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from sparklog.conditions.criteria import Criteria
-from sparklog.errors import IncompleteSearchWarning
+from sparklog.errors import IncompleteSearchWarning, SparklogError
 from sparklog.history.coverage import Coverage
 from sparklog.history.source import Findings
 from sparklog.logs.locate import Problem
@@ -29,12 +29,20 @@ class Result(Struct, Generic[Item]):
     problems: list[Problem]
     # Why nothing was found, and what the logs cannot tell.
     hints: list[str] = []
+    # A limit left out further rows.
+    has_more: bool = False
 
     def __iter__(self) -> Iterator[Item]:
         return iter(self.rows)
 
     def __len__(self) -> int:
         return len(self.rows)
+
+
+def checked_limit(limit: int) -> int:
+    if not isinstance(limit, int) or limit < 1:
+        raise SparklogError(f"limit={limit!r} is not a number of rows. Give 1 or more.")
+    return limit
 
 
 def newest_first(rows: Iterable[SomeRow]) -> list[SomeRow]:

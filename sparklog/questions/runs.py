@@ -41,6 +41,7 @@ class Run(Struct, kw_only=True):
     # It is a whole application that served several sessions or tasks.
     is_shared: bool
     is_compacted: bool
+    is_sketch: bool
     job: Job
     tags: tuple[str, ...]
     settings: dict[str, str]
@@ -100,6 +101,7 @@ def run_of(app: Application, execution: Execution | None) -> Run:
         error=next((each.error for each in reversed(executions) if each.error), None),
         is_shared=not execution and (len(sessions) > 1 or len(tasks - {()}) > 1),
         is_compacted=not execution and app.compacted_until is not None,
+        is_sketch=app.is_sketch,
         job=job_of(app, execution),
         tags=tuple(dict.fromkeys([*app.tags, *(tag for each in executions for tag in each.tags)])),
         settings=_settings(app, executions),

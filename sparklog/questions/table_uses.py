@@ -1,20 +1,26 @@
 """What applications did to each table, and the rows that are made of that."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import msgspec
+import xxhash
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sparklog.conditions.accesses import Narrowing
 from sparklog.conditions.criteria import Criteria
 from sparklog.conditions.table import Table
 from sparklog.conditions.times import to_datetime
+from sparklog.history.source import Findings
 from sparklog.model.answers import Verdict
 from sparklog.model.application import Application
 from sparklog.model.datasets import VIEW, Access, clearest
+from sparklog.model.mentions import mention_of
 from sparklog.model.names import attempt_key
 from sparklog.questions.rows import Row, sure_queries
+from sparklog.runners.shortcuts import Digest
 
 
 class TableRow(Struct):
@@ -46,6 +52,18 @@ class TableUses(NamedTuple):
     possible: list[Row]
 
 
+class Tally(Struct, gc=False):
+    """Of one use, over many applications."""
+
+    latest: int
+    # Eight bytes of hash for each.
+    apps: bytearray
+
+
+Key = TypeVar("Key")
+_decode_tallies = msgspec.msgpack.Decoder(dict[str, tuple[int, bytes]]).decode
+
+
 def table_uses(server: str | None, criteria: Criteria, app: Application) -> tuple[Verdict, TableUses]:
     executions, possible = sure_queries(app, criteria, server)
     latest: dict[Use, int] = {}
@@ -66,22 +84,82 @@ def _counts(access: Access, criteria: Criteria) -> bool:
     return all(each.admits(access).verdict == Verdict.YES for each in criteria.of(Narrowing))
 
 
-def table_rows(uses: Iterable[TableUses]) -> list[TableRow]:
-    by_table: dict[tuple[str, str], list[tuple[Use, str, int]]] = {}
-    for each in uses:
+class TableDigest(Digest):
+    """By an access's trace, since only a search knows to which table that belongs."""
+
+    name = "tables 1"
+
+    def __init__(self) -> None:
+        # By a trace as JSON, with "!" before it if its query failed.
+        self.tallies: dict[str, Tally] = {}
+
+    def add(self, app: Application) -> None:
+        latest: dict[tuple[Access, bool], int] = {}
+        for execution in app.executions:
+            for access in execution.accesses:
+                if access.is_named and access.kind != "source" and (access.path or not access.doubt):
+                    use = (
+                        replace(mention_of(access), kind=access.kind),
+                        access.kind == "write" and bool(execution.error),
+                    )
+                    latest[use] = max(latest.get(use, 0), execution.end or execution.start)
+        own = _hashed(attempt_key(app.app_id, None, app.start))
+        for (trace, has_failed), millis in latest.items():
+            _count(self.tallies, "!" * has_failed + msgspec.json.encode(trace).decode(), millis, own)
+
+    def absorb(self, packed: bytes) -> None:
+        for key, (millis, apps) in _decode_tallies(packed).items():
+            _count(self.tallies, key, millis, apps)
+
+    def packed(self) -> bytes:
+        return msgspec.msgpack.encode({key: (each.latest, each.apps) for key, each in self.tallies.items()})
+
+
+def tallies_of(findings: Findings) -> dict[Use, Tally]:
+    """Of an inquiry whose values are TableUses."""
+    tallies, digest = dict[Use, Tally](), TableDigest()
+    for each in findings.values:
         for use, millis in each.latest.items():
-            by_table.setdefault((use.table, use.realm or ""), []).append((use, each.app_key, millis))
+            _count(tallies, use, millis, _hashed(each.app_key))
+    while findings.digests:
+        digest.absorb(findings.digests.pop())
+    for key, tally in digest.tallies.items():
+        trace = msgspec.json.decode(key.removeprefix("!"), type=Access)
+        for access in findings.resolver.resolved(trace, {}) if findings.resolver else [trace]:
+            if access.table and not access.doubt:
+                use = Use(access.table, access.realm, access.home, "failed write" if key[0] == "!" else access.kind)
+                _count(tallies, use, tally.latest, tally.apps)
+    return tallies
+
+
+def _hashed(app_key: str) -> bytes:
+    return xxhash.xxh3_64_digest(app_key.encode(errors="replace"))
+
+
+def _count(tallies: dict[Key, Tally], key: Key, millis: int, apps: bytes | bytearray) -> None:
+    if tally := tallies.get(key):
+        tally.apps += apps
+        if millis > tally.latest:
+            tally.latest = millis
+    else:
+        tallies[key] = Tally(millis, bytearray(apps))
+
+
+def table_rows(tallies: Mapping[Use, Tally]) -> list[TableRow]:
+    by_table: dict[tuple[str, str], dict[Use, Tally]] = {}
+    for use, tally in tallies.items():
+        by_table.setdefault((use.table, use.realm or ""), {})[use] = tally
     return [_row(table, by_table[table, realm]) for table, realm in sorted(by_table)]
 
 
-def _row(table: str, uses: list[tuple[Use, str, int]]) -> TableRow:
+def _row(table: str, uses: dict[Use, Tally]) -> TableRow:
     def applications(*kinds: str) -> int:
-        return len({app_key for use, app_key, _ in uses if use.kind in kinds})
+        return len(set(memoryview(b"".join(each.apps for use, each in uses.items() if use.kind in kinds)).cast("Q")))
 
     def last(kind: str) -> datetime | None:
-        return max((to_datetime(millis) for use, _, millis in uses if use.kind == kind), default=None)
+        return max((to_datetime(each.latest) for use, each in uses.items() if use.kind == kind), default=None)
 
-    system = clearest(use.system for use, _, _ in uses)
+    system = clearest(use.system for use in uses)
     readers = None if system == VIEW else applications("read")
     writers = applications("write", "failed write")
     return TableRow(table, readers, writers, last("read"), last("write"), last("failed write"), system)

@@ -12,7 +12,7 @@ from sparklog.model.sameness import table_answer
 from sparklog.questions.close_names import not_found
 from sparklog.questions.options import criteria_of, open_source
 from sparklog.questions.result import Result, newest_first, warn_of_problems
-from sparklog.questions.table_uses import TableRow, table_rows, table_uses
+from sparklog.questions.table_uses import TableDigest, TableRow, table_rows, table_uses, tallies_of
 from sparklog.questions.unread import reads_and_writes, start_of_period, unread_rows
 from sparklog.questions.views import about_readers
 from sparklog.runners.reading import Inquiry
@@ -31,8 +31,9 @@ def tables(pattern: str | None = None, *, unread: Moment | None = None, **option
         options["table"] = pattern or "*"
     with open_source(options) as (source, criteria, server):
         answer = partial(table_uses if unread is None else reads_and_writes, server)
-        findings = source.ask(Inquiry(criteria, answer, by_query=True, is_about_all=True))
-    everything = (table_rows if unread is None else unread_rows)(findings.values)
+        digest = TableDigest if unread is None else None
+        findings = source.ask(Inquiry(criteria, answer, by_query=True, is_about_all=True, digest=digest))
+    everything = (table_rows if unread is None else unread_rows)(tallies_of(findings))
     rows = [row for row in everything if any(table_answer(name, row.table).verdict == Verdict.YES for name in asked)]
     nothing = f"No query touched {' or '.join(asked) if pattern else 'a table'}."
     if unread is not None:

@@ -1,6 +1,6 @@
 """The tables that are written, and that nobody reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from sparklog.conditions.criteria import Criteria
 from sparklog.conditions.times import Moment, parse_moment
@@ -12,7 +12,7 @@ from sparklog.model.names import attempt_key
 from sparklog.model.sameness import table_answer
 from sparklog.questions.flows import is_own_read
 from sparklog.questions.rows import Row, row_fields
-from sparklog.questions.table_uses import TableRow, TableUses, Use, table_rows
+from sparklog.questions.table_uses import TableRow, TableUses, Tally, Use, table_rows
 
 # Kinds of a Use.
 _MAYBE_READ, _GONE = "possible read", "gone"
@@ -51,10 +51,10 @@ def _kinds(execution: Execution, is_sure: bool) -> Iterator[tuple[Access, str]]:
         yield each, "failed write" if execution.error else _GONE if is_gone else "write"
 
 
-def unread_rows(all_uses: Sequence[TableUses]) -> list[TableRow]:
+def unread_rows(tallies: Mapping[Use, Tally]) -> list[TableRow]:
     latest: dict[tuple[str, str | None, str], int] = {}
-    for use, millis in (each for uses in all_uses for each in uses.latest.items()):
-        latest[use.table, use.realm, use.kind] = max(latest.get((use.table, use.realm, use.kind), 0), millis)
+    for use, tally in tallies.items():
+        latest[use.table, use.realm, use.kind] = max(latest.get((use.table, use.realm, use.kind), 0), tally.latest)
     # By their last part: the names under which a table may have been read.
     perhaps: dict[str, list[str]] = {}
     for table, _, kind in latest:
@@ -65,8 +65,7 @@ def unread_rows(all_uses: Sequence[TableUses]) -> list[TableRow]:
         written, gone = (latest.get((use.table, use.realm, kind), 0) for kind in ("write", _GONE))
         return written > gone and (use.table, use.realm, "read") not in latest
 
-    kept = [{use: at for use, at in uses.latest.items() if is_unread(use)} for uses in all_uses]
-    rows = table_rows(uses._replace(latest=own) for uses, own in zip(all_uses, kept, strict=True))
+    rows = table_rows({use: tally for use, tally in tallies.items() if is_unread(use)})
     for row in rows:
         names = (*perhaps.get(row.table.rpartition(".")[2], ()), *perhaps.get("*", ()))
         row.readers = None if any(table_answer(row.table, name) for name in names) else row.readers

@@ -1,16 +1,41 @@
 """A runner only reads logs, on this machine or on a cluster."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from sparklog.events.extras import Extras
 from sparklog.logs.layouts import Log, Part
 from sparklog.logs.storage import Storage
+from sparklog.model.documents import Document
 from sparklog.runners.sieve import Sieve, Skim
 
 if TYPE_CHECKING:
     from sparklog.runners.reading import Inquiry, Reading
     from sparklog.runners.summary import Summary
+
+
+class Stored(NamedTuple):
+    """Rows of a Parquet file."""
+
+    path: str
+    generation: int
+    rows: Sequence[int]
+
+
+class Batch(NamedTuple):
+    """Some documents, which are loaded only when their turn comes."""
+
+    length: int
+    # About, and compressed.
+    bytes: int
+    load: Callable[[], list[Document]]
+    # Where they are, for an engine that can fetch them itself.
+    stored: Stored | None = None
+
+
+class Outdated(Exception):
+    """What was being read of the index or an export was replaced meanwhile, or is damaged."""
 
 
 class Runner(ABC):
@@ -27,10 +52,12 @@ class Runner(ABC):
         """Pass 2."""
 
     @abstractmethod
-    def summarize(
-        self, parts: Sequence[Part], until: int | None, with_columns: bool
-    ) -> Iterator[tuple[int, "Summary"]]:
-        """What the index keeps. A runner may add the columns unasked."""
+    def summarize(self, parts: Sequence[Part], extras: Extras) -> Iterator[tuple[int, "Summary"]]:
+        """The facts of each file, for the index to keep while its log grows."""
+
+    @abstractmethod
+    def read_documents(self, batches: Sequence[Batch], inquiry: "Inquiry") -> Iterator[tuple[int, "Reading"]]:
+        """Pass 2 for applications that were joined earlier. Their positions run on through the batches."""
 
     def submitted_settings(self) -> dict[str, str]:
         """The Spark properties that the engine was started with."""

@@ -3,22 +3,31 @@
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from sparklog.events.extras import Extras
 from sparklog.logs.codecs import CHUNK_BYTES
 from sparklog.logs.layouts import Log, Part
 from sparklog.logs.lines import Opener
 from sparklog.logs.storage import Storage
-from sparklog.runners.base import Runner
-from sparklog.runners.reading import Inquiry, Reading, part_facts, read_log
+from sparklog.logs.stores.base import REMOTE_READS
+from sparklog.model.documents import Document
+from sparklog.runners.base import Batch, Runner
+from sparklog.runners.reading import Inquiry, Reading, part_facts, read_document, read_log
 from sparklog.runners.sieve import Sieve, Skim
-from sparklog.runners.summary import Summary, summarize, unpack
 from sparklog.runners.workers import Outcome, Workers
+from sparklog.threads import in_threads
+
+if TYPE_CHECKING:
+    from sparklog.runners.summary import Summary
 
 # Rough costs, in bytes of plain log, by which work is ordered and batched.
 _PER_FILE = 50_000
 _PER_COMPRESSED_BYTE = 10
 _PER_PACKED_BYTE = 100
+_PER_DOCUMENT = 10_000
+_FETCHED_AT_ONCE = 256
 _MAX_REMEMBERED_BYTES = 2 * 1024 * 1024
 # The packed facts of each part of a log, where they are at hand.
 Packed = list[bytes | None]
@@ -27,14 +36,14 @@ Packed = list[bytes | None]
 class LocalRunner(Runner):
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
-        self._workers = Workers()
+        self.workers = Workers()
 
     def skim(self, logs: Sequence[Log], sieve: Sieve) -> Iterator[tuple[int, Skim]]:
         if not sieve.is_needed:
             return
         skims = [Skim() for _ in logs]
         remaining = [len(log.parts) for log in logs]
-        for wave in waves(logs, lambda at: sieve.is_late(skims[at]), sieve.until is not None):
+        for wave in _waves(logs, lambda at: sieve.is_late(skims[at]), sieve.until is not None):
             wave = [(at, part) for at, part in wave if not (sieve.tags and _is_fetched_once(logs[at]))]
             parts = [part for _, part in wave]
             for index, skim in self._map(partial(sieve.skim_part, opener=self.storage.open), parts):
@@ -50,26 +59,45 @@ class LocalRunner(Runner):
     def read_packed(
         self, logs: Sequence[Log], inquiry: Inquiry, packed: Callable[[Log], Packed], packed_sizes: dict[str, int]
     ) -> Iterator[tuple[int, Reading]]:
-        """As confirm, reading only the parts whose facts are not at hand."""
+        """As `read`, but it opens only the parts whose facts are not at hand."""
         work = [
             sum(_PER_PACKED_BYTE * packed_sizes.get(part.path, 0) or _work(part) for part in log.parts) for log in logs
         ]
         remote = _is_remote(part for log in logs for part in log.parts)
         function = partial(_confirm, self.storage, inquiry)
-        return self._workers.map(function, lambda at: (logs[at], packed(logs[at])), work, remote)
+        return self.workers.map(function, lambda at: (logs[at], packed(logs[at])), work, remote)
 
-    def summarize(self, parts: Sequence[Part], until: int | None, with_columns: bool) -> Iterator[tuple[int, Summary]]:
-        extras = Extras(columns=with_columns)
-        return self._map(partial(summarize, opener=self.storage.open, until=until, extras=extras), parts)
+    def summarize(self, parts: Sequence[Part], extras: Extras) -> Iterator[tuple[int, "Summary"]]:
+        from sparklog.runners.summary import summarize
+
+        return self._map(partial(summarize, opener=self.storage.open, extras=extras), parts)
+
+    def read_documents(self, batches: Sequence[Batch], inquiry: Inquiry) -> Iterator[tuple[int, Reading]]:
+        firsts = [0, *accumulate(batch.length for batch in batches)]
+        for at, readings in self.map_documents(partial(_read_documents, inquiry), batches):
+            yield from enumerate(readings, firsts[at])
+
+    def map_documents(
+        self, function: Callable[[list[Document]], Outcome], batches: Sequence[Batch]
+    ) -> Iterator[tuple[int, Outcome]]:
+        """The batches of a remote store are fetched many at a time."""
+        is_remote = any(batch.stored and not batch.stored.path.startswith("/") for batch in batches)
+        step = _FETCHED_AT_ONCE if is_remote else max(len(batches), 1)
+        for first in range(0, len(batches), step):
+            some = batches[first : first + step]
+            fetched = in_threads(lambda batch: batch.load(), some, REMOTE_READS) if is_remote else []
+            load = fetched.__getitem__ if is_remote else partial(_loaded, some)
+            work = [_PER_DOCUMENT * batch.length + _PER_PACKED_BYTE * batch.bytes for batch in some]
+            yield from ((first + at, outcome) for at, outcome in self.workers.map(function, load, work, remote=False))
 
     def close(self) -> None:
-        self._workers.close()
+        self.workers.close()
 
     def _map(self, function: Callable[[Part], Outcome], parts: Sequence[Part]) -> Iterator[tuple[int, Outcome]]:
-        return self._workers.map(function, parts.__getitem__, list(map(_work, parts)), _is_remote(parts))
+        return self.workers.map(function, parts.__getitem__, list(map(_work, parts)), _is_remote(parts))
 
 
-def waves(logs: Sequence[Log], is_late: Callable[[int], bool], may_be_late: bool) -> Iterator[list[tuple[int, Part]]]:
+def _waves(logs: Sequence[Log], is_late: Callable[[int], bool], may_be_late: bool) -> Iterator[list[tuple[int, Part]]]:
     """All parts, each with its log's position. A first part may show that the others need no reading."""
     if not may_be_late:
         yield [(at, part) for at, log in enumerate(logs) for part in log.parts]
@@ -78,7 +106,17 @@ def waves(logs: Sequence[Log], is_late: Callable[[int], bool], may_be_late: bool
     yield [(at, part) for at, log in enumerate(logs) for part in log.parts[1:] if not is_late(at)]
 
 
+def _loaded(batches: Sequence[Batch], at: int) -> list[Document]:
+    return batches[at].load()
+
+
+def _read_documents(inquiry: Inquiry, documents: list[Document]) -> list[Reading]:
+    return [read_document(inquiry, document) for document in documents]
+
+
 def _confirm(storage: Storage, inquiry: Inquiry, item: tuple[Log, Packed]) -> Reading:
+    from sparklog.runners.summary import unpack
+
     log, packed = item
     opener: Opener = storage.open
     if inquiry.sieve and _is_fetched_once(log) and not any(packed):

@@ -1,21 +1,24 @@
 """Pass 2: read one log whole, and put the question to its Application. Both engines run this code."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
 from sparklog.conditions.criteria import Criteria
 from sparklog.events.extras import NO_EXTRAS, Extras
-from sparklog.events.facts import Fact
-from sparklog.events.join.application import Joiner
 from sparklog.logs.layouts import Log, Part, id_in_name
 from sparklog.logs.lines import Health, Opener, read_lines
 from sparklog.model.answers import Verdict
 from sparklog.model.application import Application
+from sparklog.model.documents import Document, application_in
 from sparklog.model.mentions import Mentions, mentions_in
 from sparklog.model.resolver import Resolver
+from sparklog.runners.shortcuts import Digest, Focus, Newest
 from sparklog.runners.sieve import Sieve, Skim
+
+if TYPE_CHECKING:
+    from sparklog.events.facts import Fact
 
 
 class Inquiry(NamedTuple):
@@ -33,11 +36,19 @@ class Inquiry(NamedTuple):
     resolver: Resolver | None = None
     # For a runner that has put off pass 1 of some logs.
     sieve: Sieve | None = None
+    # With these three, the index or an export need not put the question to every application.
+    newest: Newest | None = None
+    digest: type[Digest] | None = None
+    # From the values so far.
+    focus: Callable[[list[Any]], Focus] | None = None
 
     @property
     def extras(self) -> Extras:
         words, by_query, columns, *_ = self.criteria.extras(self.by_query)
         return self.needs._replace(words=words, by_query=by_query, columns=columns or self.needs.columns)
+
+    def for_workers(self) -> "Inquiry":
+        return self._replace(newest=None, digest=None, focus=None)
 
     @property
     def is_about_datasets(self) -> bool:
@@ -52,6 +63,8 @@ class Reading(Struct, gc=False):
     problems: tuple[str, ...] = ()
     # A file vanished or shrank, so the log should be listed anew.
     changed: bool = False
+    # Another attempt to read it might get further.
+    has_failed: bool = False
     # Why its store was given up before all of it was read.
     outage: str | None = None
     # By pass 1, whose skim this has.
@@ -62,7 +75,7 @@ class Reading(Struct, gc=False):
 
 
 # The health is complete once the facts have been consumed.
-PartFacts = tuple[Iterable[Fact], Health]
+PartFacts = tuple[Iterable["Fact"], Health]
 
 
 def part_facts(part: Part, opener: Opener, extras: Extras = NO_EXTRAS) -> PartFacts:
@@ -74,24 +87,27 @@ def part_facts(part: Part, opener: Opener, extras: Extras = NO_EXTRAS) -> PartFa
 
 
 def read_log(log: Log, parts: Iterable[PartFacts], inquiry: Inquiry) -> Reading:
+    from sparklog.events.join.application import Joiner
+
     joiner, problems, changed = Joiner(log, inquiry.extras.columns), list(filter(None, [log.problem])), False
-    outage = None
+    outage, has_failed = None, False
     for part, (facts, health) in zip(log.parts, parts, strict=True):
         try:
             joiner.add(facts)
         except Exception as error:
             health.failure = not_understood(error)
         changed |= health.changed
+        has_failed |= bool(health.failure)
         outage = health.failure if health.outage else outage
         problems += [each if log.single else f"{part.name}: {each}" for each in _problems(log, part, health)]
     if len(set(map(repr, joiner.starts))) > 1:
         problems.append("it holds several applications, which were read as one; split it")
-    reading = Reading(changed=changed, outage=outage)
+    reading = Reading(changed=changed, has_failed=has_failed, outage=outage)
     try:
         app = joiner.application()
         del joiner
         if app:
-            reading.skim = Skim(0, bool(problems), app.app_id, app.attempt, app.start, app.end, app.last_event)
+            app.is_damaged = bool(problems)
             _answer(app, inquiry, reading)
     except Exception as error:
         problems.append(not_understood(error))
@@ -99,7 +115,18 @@ def read_log(log: Log, parts: Iterable[PartFacts], inquiry: Inquiry) -> Reading:
     return reading
 
 
+def read_document(inquiry: Inquiry, document: Document) -> Reading:
+    """For an application that was joined earlier. The faults of its log are known apart from it."""
+    reading = Reading()
+    try:
+        _answer(application_in(document), inquiry, reading)
+    except Exception as error:
+        reading.problems = (not_understood(error),)
+    return reading
+
+
 def _answer(app: Application, inquiry: Inquiry, reading: Reading) -> None:
+    reading.skim = Skim(0, app.is_damaged, app.app_id, app.attempt, app.start, app.end, app.last_event)
     if inquiry.is_about_datasets and inquiry.criteria.window.during(app.start, app.end, app):
         reading.mentions, reading.unnamed = mentions_in(app), inquiry.criteria.unnamed_in(app)
     if inquiry.resolver:

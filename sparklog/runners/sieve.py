@@ -41,15 +41,12 @@ class Skim(Struct, array_like=True, gc=False):
     end: int | None = None
     # The time of the last event, where that is known.
     last: int | None = None
-    # A full reading has skipped some of its lines.
-    is_damaged: bool = False
     # A query in it may use a dataset that it does not name.
     may_hide: bool = False
 
     def add(self, other: "Skim") -> "Skim":
         self.tags |= other.tags
         self.troubled |= other.troubled
-        self.is_damaged |= other.is_damaged
         self.may_hide |= other.may_hide
         if self.start is None:
             self.app_id, self.attempt, self.start = other.app_id, other.attempt, other.start
@@ -211,16 +208,15 @@ def _boundary(text: bytes, which: bytes) -> Skim:
     return Skim() if at < 0 else skim_boundary(text[at : text.find(b"\n", at)])
 
 
-def tags_of(conditions: Iterable[Condition], of_summaries: bool) -> list[Needles]:
-    needles = (each.needles() for each in conditions)
-    return [tag for tag in needles if tag and not (tag.bytes_only if of_summaries else tag.index_only)]
+def _tags_of(conditions: Iterable[Condition]) -> list[Needles]:
+    return [needles for each in conditions if (needles := each.needles())]
 
 
-def sieve_for(criteria: Criteria, of_summaries: bool = False, is_about_all: bool = False) -> Sieve:
+def sieve_for(criteria: Criteria, is_about_all: bool = False) -> Sieve:
     """`is_about_all`: the question is about every dataset, so every log of the window has something to tell."""
     subjects, window = [each for each in criteria.conditions if each.is_subject], criteria.window
-    of_subjects = tags_of(subjects, of_summaries)
-    tags = [*of_subjects, *tags_of((each for each in criteria.conditions if not each.is_subject), of_summaries)]
+    of_subjects = _tags_of(subjects)
+    tags = [*of_subjects, *_tags_of(each for each in criteria.conditions if not each.is_subject)]
     if is_about_all or len(of_subjects) < len(subjects):
         tags = of_subjects = []
     after = [window.modified_after, None if window.since is None else window.since - CLOCK_SKEW_MS]

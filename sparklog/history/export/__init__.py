@@ -1,1 +1,1 @@
-"""History as Spark DataFrames, and as tables that outlive the logs."""
+"""History as tables that outlive the logs, and that every command can search."""

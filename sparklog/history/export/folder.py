@@ -1,137 +1,114 @@
-"""The files of an export: <table>/day=<date>/run=<number>/ holds one Parquet file, and the highest run counts.
+"""An export, opened for writing. Each file is staged and then moved into place, so it is there whole or not at all."""
 
-A file is never changed. A run stages its files, moves each into place, and only then deletes the one before it.
-"""
-
-import re
+import os
 import uuid
-from collections.abc import Iterable
-from datetime import date
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from tempfile import TemporaryDirectory
 
-from pyspark.sql import DataFrame, SparkSession
+import msgspec
 
 from sparklog.errors import SparklogError
-from sparklog.history.export.days import with_day
-from sparklog.history.export.schema import FORMAT, Table
+from sparklog.history.export.format import FORMAT
+from sparklog.history.export.stored import State, StoredExport, files_and_folders
 from sparklog.logs.layouts import Part
-from sparklog.logs.stores.hadoop import HadoopClient, java_errors
-from sparklog.logs.stores.remote import RemoteStore
-from sparklog.runners.spark.session import hadoop_configuration, jvm_of
-from sparklog.runners.spark.storage import write_file
+from sparklog.logs.stores.base import EXPORT_MARKER, Store, is_hidden
+from sparklog.masking import mask_address
 
-MARKER = "_sparklog_format_"
-_DATA_FILE = re.compile(r"/day=([\d-]+)/(?:run=(\d+)/)?[^/]+\.parquet$")
-# By day, the files of each run, oldest first.
-Files = dict[date, list[str]]
+_STAGING = "_staging"
 
 
 class ExportFolder:
-    def __init__(self, spark: SparkSession, path: str) -> None:
-        self._spark = spark
-        configuration = hadoop_configuration(spark)
-        self._path: Any = jvm_of(spark).org.apache.hadoop.fs.Path
-        with java_errors():
-            self._fs = self._path(path).getFileSystem(configuration)
-            self.root = re.sub(r"^file:/+", "file:///", self._fs.makeQualified(self._path(path)).toString()).rstrip("/")
-        self._store = RemoteStore(HadoopClient(jvm_of(spark), configuration))
-        self._staging = f"{self.root}/_staging/{uuid.uuid4().hex}"
+    def __init__(self, root: str, store: Store) -> None:
+        self.root, self.store = root, store
+        self._staging = self._scratch = ""
+        self._numbers = count()
 
-    def check(self) -> bool:
-        """Whether it holds an export. Anything else in it is an error."""
-        found = self._store.stat(self.root)
-        if found is None:
-            return False
-        files, folders = ([found], []) if isinstance(found, Part) else self._store.children(self.root)[:2]
-        formats = [file.name.removeprefix(MARKER) for file in files if file.name.startswith(MARKER)]
-        if not formats and (folders or any(not file.name.startswith(".") for file in files)):
-            raise SparklogError(f"{self.root} holds files that are not sparklog's. Give --output a new directory.")
-        for each in formats:
-            check_format(each, self.root)
-        return bool(formats)
+    def open(self) -> StoredExport:
+        """It refuses a folder that holds anything else."""
+        is_file = isinstance(self.store.stat(self.root), Part)
+        stored = None if is_file else StoredExport(self.root, self.store)
+        if not stored or (not stored.format and any(name != _STAGING and not is_hidden(name) for name in stored.names)):
+            raise SparklogError(
+                f"{mask_address(self.root)} holds files that are not sparklog's. Give --output a new directory."
+            )
+        return stored
 
-    def take_over(self) -> None:
-        """No lock, which a killed run would leave behind: the latest run deletes the others' staging, and they stop."""
-        if not self.check():
-            write_file(self._spark, f"{self.root}/{MARKER}{FORMAT}", b"")
-        write_file(self._spark, f"{self._staging}/owner", b"")
-        for other in self._store.children(f"{self.root}/_staging").folders:
-            if other != self._staging:
-                self.delete(f"{other}/owner")
-                self.delete(other)
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """There is no lock, which a killed run would leave behind.
 
-    def files(self, table: Table) -> Files:
-        return self._files_in(f"{self.root}/{table.name}")
+        Each run takes a number above all that it sees. The highest deletes the others' staging, and they can then move
+        nothing into place.
+        """
+        number = max((int(name.partition("-")[0]) for name in self._claims() if "-" in name), default=0) + 1
+        own = f"{number:012}-{uuid.uuid4().hex}"
+        self._staging = f"{self.root}/{_STAGING}/{own}"
+        with TemporaryDirectory(prefix="sparklog-") as self._scratch:
+            try:
+                self.store.upload(self._saved(b"-"), f"{self._staging}/owner")
+                others = [name for name in self._claims() if name != own]
+                if any("-" in name and name > own for name in others):
+                    raise self._overtaken()
+                for name in others:
+                    self.store.delete(f"{self.root}/{_STAGING}/{name}/owner")
+                    self._clear(f"{self.root}/{_STAGING}/{name}")
+                yield
+            except OSError:
+                if self._claims() and max(self._claims()) > own:
+                    raise self._overtaken() from None
+                raise
+            finally:
+                with suppress(OSError):
+                    self.store.delete(self._staging)
 
-    def read(self, table: Table, days: Iterable[date] | None = None) -> DataFrame:
-        files = self.files(table)
-        paths = [files[day][-1] for day in (files if days is None else days) if day in files]
-        if not paths:
-            return with_day(self._spark.createDataFrame([], table.definition))
-        options = {"mergeSchema": "true", "recursiveFileLookup": "true"}
-        for name in ("ignoreCorruptFiles", "ignoreMissingFiles"):
-            options[name], setting = "false", f"spark.sql.files.{name}"
-            if self._spark.version.startswith("3.3.") and str(self._spark.conf.get(setting)).lower() == "true":
-                raise SparklogError(f"With {setting}, Spark 3.3 could lose stored rows unnoticed. Turn it off.")
-        escaped = [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path) for path in paths]
-        return with_day(self._spark.read.options(**options).parquet(*escaped))
+    def scratch_file(self) -> str:
+        return f"{self._scratch}/{next(self._numbers)}"
 
-    def stage(self, table: Table, rows: DataFrame) -> dict[date, str]:
-        folder = f"{self._staging}/{table.name}"
-        writer = rows.repartition("day").sortWithinPartitions("day", "app_key", "start_time").write
-        writer.option("maxRecordsPerFile", 0).partitionBy("day").parquet(folder)
-        staged = self._files_in(folder)
+    def publish(self, local: str, path: str) -> Part:
+        """It takes the local file away."""
+        staged, size = f"{self._staging}/{next(self._numbers)}", os.path.getsize(local)
+        self.store.upload(local, staged)
+        os.unlink(local)
         self._check_owner()
-        if any(len(files) != 1 for files in staged.values()):
-            raise SparklogError("Spark wrote several files for one day. Turn off any setting that splits output files.")
-        return {day: files[0] for day, files in staged.items()}
+        self.store.move(staged, path)
+        return Part(path, size, 0)
 
-    def publish(self, table: Table, day: date, staged: str, before: list[str]) -> str:
-        """Moving one file is the one step that is whole or not at all on every file system."""
-        run = max((_run(path) for path in before), default=0) + 1
-        folder = f"{self.root}/{table.name}/day={day}/run={run}"
-        target = f"{folder}/{staged.rpartition('/')[2]}"
-        self._check_owner()
-        with java_errors():
-            self._fs.mkdirs(self._path(folder))
-            if not self._fs.rename(self._path(staged), self._path(target)):
-                raise OSError(f"{staged} could not be moved to {folder}")
-        return target
+    def put(self, name: str, content: bytes) -> None:
+        self.publish(self._saved(content), f"{self.root}/{name}")
 
-    def retire(self, file: str) -> None:
-        self._check_owner()
-        self.delete(file.rpartition("/")[0])
+    def get(self, name: str) -> bytes | None:
+        file = self.store.stat(f"{self.root}/{name}")
+        return self.store.read_range(file.path, 0, file.size) if isinstance(file, Part) else None
 
-    def finish(self) -> None:
-        self.delete(self._staging)
+    def save_state(self, state: State) -> None:
+        self.put(f"{EXPORT_MARKER}{FORMAT}", msgspec.json.encode(state))
 
     def delete(self, path: str) -> None:
-        with java_errors():
-            self._fs.delete(self._path(path), True)
+        self._check_owner()
+        self.store.delete(path)
+
+    def _saved(self, content: bytes) -> str:
+        with open(path := self.scratch_file(), "wb") as file:
+            file.write(content)
+        return path
+
+    def _claims(self) -> list[str]:
+        return [path.rpartition("/")[2] for path in files_and_folders(self.store, f"{self.root}/{_STAGING}")[1]]
+
+    def _clear(self, staging: str) -> None:
+        """Its run may just then be staging one more file, which it will not move."""
+        try:
+            self.store.delete(staging)
+        except OSError:
+            self.store.delete(staging)
 
     def _check_owner(self) -> None:
-        if self._store.stat(f"{self._staging}/owner") is None:
-            raise SparklogError(
-                f"Another export to {self.root} started meanwhile. Run this one again once it has ended."
-            )
+        if self.store.stat(f"{self._staging}/owner") is None:
+            raise self._overtaken()
 
-    def _files_in(self, folder: str) -> Files:
-        def fail(path: str, error: Exception) -> None:
-            raise error
-
-        files: Files = {}
-        paths = [file.path for file in self._store.walk(folder, fail)] if self._store.stat(folder) else []
-        for path in paths:
-            if found := _DATA_FILE.search(path):
-                files.setdefault(date.fromisoformat(found[1]), []).append(path)
-        return {day: sorted(paths, key=_run) for day, paths in files.items()}
-
-
-def _run(path: str) -> int:
-    found = _DATA_FILE.search(path)
-    return int(found[2] or 0) if found else 0
-
-
-def check_format(found: str, where: str) -> None:
-    if found != str(FORMAT):
-        raise SparklogError(f"{where} has format {found}, and this sparklog knows format {FORMAT}. Upgrade sparklog.")
+    def _overtaken(self) -> SparklogError:
+        return SparklogError(
+            f"Another export to {mask_address(self.root)} has taken over. It will complete this one's work."
+        )

@@ -1,6 +1,5 @@
 """A lookup for the exported tables, read through Spark's JDBC source."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,7 +8,6 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from sparklog.errors import SparklogError
-from sparklog.history.export.schema import TABLES, Table
 from sparklog.lookup.join import Lookup
 from sparklog.lookup.source import CONNECT_SECONDS, spelled
 from sparklog.runners.spark.failures import SPARK_FAILED
@@ -19,8 +17,6 @@ _DRIVER_CLASSES = {
     "postgresql": ["org.postgresql.Driver"],
     "mysql": ["com.mysql.cj.jdbc.Driver", "org.mariadb.jdbc.Driver", "com.mysql.jdbc.Driver"],
 }
-# The exported names of the fields that results call otherwise.
-_COLUMN_OF_FIELD = {"table": "table_name", "session": "session_id"}
 
 
 class JdbcLookup:
@@ -28,33 +24,10 @@ class JdbcLookup:
 
     def __init__(self, spark: SparkSession, lookup: Lookup) -> None:
         self._spark, self._lookup = spark, lookup
-        self._field = _COLUMN_OF_FIELD.get(lookup.field, lookup.field)
-        table = next((each for each in TABLES if self._field in each.columns), None)
-        if table is None:
-            raise SparklogError(
-                f"No exported table has {lookup.field!r}. Give --on table, host, user or another column."
-            )
-        self.table: Table = table
-        names = [re.sub(r"\W", "_", column.lower(), flags=re.A).lstrip("_") for column in lookup.columns]
-        self.added = [f"lookup_{name}" if name in (*table.columns, "day", "run") else name for name in names]
-        if len(set(filter(None, self.added))) < len(names):
-            raise SparklogError("Hive's column names are ASCII. Give --add columns that differ in such letters.")
-        wanted = [lookup.key_column, *lookup.columns]
-        self._frame: DataFrame | None = None
-        if lookup.source.is_file:
-            lookup.source.resolve(wanted)
-        else:
-            self._frame = self._columns(wanted)
+        self._frame = self._columns([lookup.key_column, *lookup.columns])
 
-    def apply(self, rows: DataFrame) -> DataFrame:
-        """Only the distinct keys come to the driver, where they are compared as `find` compares them."""
-        key = F.col(self._field).cast("string")
-        values = {row[0] for row in rows.select(key).distinct().collect() if row[0] is not None}
-        source: Iterable[Sequence[Any]] | None = self._frame.toLocalIterator() if self._frame is not None else None
-        found = self._lookup.find(values, source)
-        pairs = [(value, *self._lookup.joined(matches)) for value, matches in found.items()]
-        added = self._spark.createDataFrame(pairs, ", ".join(f"`{name}` string" for name in ("_key", *self.added)))
-        return rows.join(added, key == added["_key"], "left").drop("_key").fillna("", self.added)
+    def rows(self) -> Iterable[Sequence[Any]]:
+        return self._frame.toLocalIterator()
 
     def _columns(self, wanted: list[str]) -> DataFrame:
         """It names them to the database, since Spark's own SELECT * needs rights on every column."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import astuple, replace
 
-from sparklog.history.export.schema import ApplicationRecord, Record
+from sparklog.history.export.schema import Record
 
 
 def headers(number: int, readings: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
@@ -16,8 +16,4 @@ def headers(number: int, readings: Iterable[tuple[int, bytes]]) -> Iterator[tupl
 
 def rows(kind: type[Record], chosen: set[int], readings: Iterable[tuple[int, bytes]]) -> Iterator[tuple[Any, ...]]:
     for reading in (pickle.loads(pickled) for at, pickled in readings if at in chosen):
-        for record in reading.value:
-            if isinstance(record, ApplicationRecord) and reading.problems:
-                record.complete = False
-            if isinstance(record, kind):
-                yield astuple(record)
+        yield from (astuple(record) for record in reading.value if isinstance(record, kind))

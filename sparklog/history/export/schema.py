@@ -4,15 +4,15 @@ from typing import Annotated, NamedTuple, get_type_hints
 
 from msgspec import Struct
 
-FORMAT = 1
-# Epoch milliseconds, until Spark makes a timestamp of them.
+# Epoch milliseconds, until they are written.
 Time = Annotated[int, "timestamp"]
 MaybeTime = Annotated[int | None, "timestamp"]
 _SQL_TYPES = {
     "string": (str, str | None),
     "bigint": (int, int | None),
     "boolean": (bool,),
-    "array<string>": (list[str],),
+    "array<string>": (list[str], list[str] | None),
+    "map<string,string>": (dict[str, str], dict[str, str] | None),
 }
 
 
@@ -38,6 +38,8 @@ class ApplicationRecord(Record, kw_only=True):
     log: str
     url: str | None
     complete: bool
+    tags: list[str] | None
+    settings: dict[str, str] | None
 
 
 class OfQuery(Record, kw_only=True):
@@ -56,6 +58,9 @@ class QueryRecord(OfQuery, kw_only=True):
     error: str | None
     rows_written: int | None
     hosts: list[str]
+    tags: list[str]
+    settings: dict[str, str]
+    causes: list[str]
 
 
 class AccessRecord(OfQuery, kw_only=True):
@@ -68,6 +73,11 @@ class AccessRecord(OfQuery, kw_only=True):
     failed: bool
     inferred: bool
     doubt: str | None
+    system: str | None
+    column_names: list[str] | None
+    row_count: int | None
+    byte_count: int | None
+    file_count: int | None
 
 
 class HostRunRecord(Record, kw_only=True):
@@ -89,13 +99,18 @@ class Table(NamedTuple):
     record: type[Record]
     # What tells one of an application's rows from another.
     key: tuple[str, ...]
-    # Of two versions of a row, the one that is greater in these knows more.
-    merit: tuple[str, ...]
+    # The columns after it came with format 2.
+    last_of_format_1: str
 
     @property
     def columns(self) -> dict[str, str]:
         hints = get_type_hints(self.record, include_extras=True)
         return {name: _sql_type(hints[name]) for name in self.record.__struct_fields__}
+
+    @property
+    def columns_of_format_1(self) -> tuple[str, ...]:
+        names = self.record.__struct_fields__
+        return names[: names.index(self.last_of_format_1) + 1]
 
     @property
     def definition(self) -> str:
@@ -107,14 +122,13 @@ def _sql_type(hint: object) -> str:
     return str(named[0]) if named else next(name for name, hints in _SQL_TYPES.items() if hint in hints)
 
 
-_ENDED = "end_time IS NOT NULL"
-APPLICATIONS = Table("applications", ApplicationRecord, (), ("name IS NOT NULL", _ENDED, "last_event_time", "complete"))
-QUERIES = Table("queries", QueryRecord, ("query_key",), (_ENDED, "statement IS NOT NULL"))
+APPLICATIONS = Table("applications", ApplicationRecord, (), "complete")
+QUERIES = Table("queries", QueryRecord, ("query_key",), "hosts")
 TABLE_ACCESSES = Table(
     "table_accesses",
     AccessRecord,
     ("query_key", "kind", "table_name", "path", "operation", "partition_filter", "doubt"),
-    (_ENDED,),
+    "doubt",
 )
-HOST_RUNS = Table("host_runs", HostRunRecord, ("host", "role", "executor_id"), (_ENDED, "tasks"))
+HOST_RUNS = Table("host_runs", HostRunRecord, ("host", "role", "executor_id"), "lost")
 TABLES = (APPLICATIONS, QUERIES, TABLE_ACCESSES, HOST_RUNS)

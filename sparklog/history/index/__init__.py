@@ -1,1 +1,1 @@
-"""A private, disposable summary of each log, so that later searches need not read it."""
+"""A private, disposable record of each log, so that later searches need not read it."""

@@ -18,9 +18,9 @@ _SHOWN_POSSIBLE = 5
 def draw_find(
     result: Result[Row], by: str, lists_possible: bool, canvas: Canvas, rows: Sequence[Row], added: list[dict[str, str]]
 ) -> None:
-    total = len(result.rows) + len(result.possible) * lists_possible
+    total = len(result.rows)
     subject = count(total, "query", "queries") if by == "query" else count(total, "application")
-    canvas.heading(subject, result.criteria, result.coverage.end)
+    canvas.heading("The newest " * result.has_more + subject, result.criteria, result.coverage.end)
     if rows:
         canvas.print()
         draw_rows(canvas, rows, added)

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Any
 
 from sparklog.conditions.times import to_datetime
-from sparklog.history.coverage import Coverage
-from sparklog.logs.locate import Outage
+from sparklog.history.coverage import Coverage, Export
+from sparklog.logs.locate import Problem
 from sparklog.masking import mask
 from sparklog.questions.result import Result
-from sparklog.render.text import clock, count, period, zone_label
+from sparklog.render.text import clock, count, duration, period, zone_label
 
 _NAMED = 3
 _NAMED_PLACES = 5
@@ -19,6 +19,8 @@ _NAMED_PLACES = 5
 def after_search(result: Result[Any], shown: int, total: int, zone: tzinfo | None, advice: str = "") -> Iterator[str]:
     if shown < total:
         yield f"Showing {shown:,} of {total:,}; raise --limit for the rest."
+    if result.has_more:
+        yield f"Showing the newest {shown:,}; raise --limit for more."
     for hint in result.hints:
         yield mask(hint)
     if result.possible:
@@ -26,7 +28,7 @@ def after_search(result: Result[Any], shown: int, total: int, zone: tzinfo | Non
     yield from coverage(result, zone)
     for problem in result.problems:
         yield f"Error: {problem.path}: {problem.message}"
-    if unread := len({problem.path for problem in result.problems if not isinstance(problem, Outage)}):
+    if unread := len({problem.path for problem in result.problems if type(problem) is Problem}):
         yield f"{count(unread, 'log')} could not be read in full, so the result may be incomplete."
 
 
@@ -49,6 +51,13 @@ def coverage(result: Result[Any], zone: tzinfo | None) -> Iterator[str]:
     elif not result.hints and not result.problems:
         yield f"Searched 0 logs: there is no event log in {places}."
     yield from covered.doubts
+    for export in covered.exports:
+        yield _freshness(export, zone)
+    if covered.sketches:
+        yield (
+            f"{count(covered.sketches, 'application was', 'applications were')} exported in format 1, which did not"
+            " keep tags, settings, columns, systems, views, the causes of failed tasks or the speed of hosts."
+        )
     if since is not None and covered.oldest and to_datetime(since) < covered.oldest:
         yield f"The window begins before the oldest log ({clock(covered.oldest, zone)}); older logs may be deleted."
     if covered.unnamed:
@@ -59,6 +68,16 @@ def coverage(result: Result[Any], zone: tzinfo | None) -> Iterator[str]:
         if paths:
             more = f" and {len(paths) - _NAMED:,} more" * (len(paths) > _NAMED)
             yield f"{what}: {', '.join(path.rpartition('/')[2] for path in paths[:_NAMED])}{more}."
+
+
+def _freshness(export: Export, zone: tzinfo | None) -> str:
+    if export.updated is None:
+        return f"No run of the export {_places([export.place])} has finished, so it may lack applications of any time."
+    age = duration(max(datetime.now(timezone.utc) - export.updated, timedelta()))
+    return (
+        f"The export {_places([export.place])} is as of {clock(export.updated, zone)}, {age} ago."
+        " For what ran since, give the log directory too."
+    )
 
 
 def _places(places: list[str]) -> str:

@@ -10,7 +10,8 @@ from typing import Any
 from sparklog.logs.layouts import Log, Part
 from sparklog.logs.lines import Opener
 from sparklog.logs.storage import Storage
-from sparklog.runners.reading import Inquiry, part_facts, read_log
+from sparklog.model.documents import Document
+from sparklog.runners.reading import Inquiry, part_facts, read_document, read_log
 from sparklog.runners.sieve import Skim
 from sparklog.runners.spark.paths import path_key
 from sparklog.runners.summary import Summary, unpack
@@ -39,6 +40,11 @@ def on_streamed(work: Work, storage: Storage, batches: Iterable[bytes]) -> Itera
     for batch in batches:
         for key, part, log in pickle.loads(batch):
             yield key, pickle.dumps(work(part, storage.open, log))
+
+
+def on_documents(inquiry: Inquiry, rows: Iterable[tuple[int, bytes, bytes | None]]) -> Iterator[tuple[int, bytes]]:
+    for at, summary, details in rows:
+        yield at, pickle.dumps(read_document(inquiry, Document(bytes(summary), details and bytes(details))))
 
 
 def without_log(function: Callable[[Part, Opener], Any], part: Part, opener: Opener, log: Log | None) -> Any:

@@ -20,3 +20,8 @@ def address(path: str) -> str:
 
 def path_key(path: str) -> str:
     return re.sub(r"^file:/+", "/", path)
+
+
+def literal_address(path: str) -> str:
+    """For a reader that expands wildcards."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", address(path))

@@ -68,5 +68,5 @@ def join_pieces(
             summary = joined([piece.summary for piece in pieces])
             yield (
                 key,
-                pickle.dumps(read_log(log, [unpack(summary.packed or b"")], inquiry) if log and inquiry else summary),
+                pickle.dumps(read_log(log, [unpack(summary.packed)], inquiry) if log and inquiry else summary),
             )

@@ -17,13 +17,13 @@ from pyspark import RDD
 from pyspark.sql import SparkSession
 
 from sparklog.errors import SparklogError
-from sparklog.events.extras import FOR_THE_INDEX, Extras
+from sparklog.events.extras import Extras
 from sparklog.logs.layouts import Log, Part
 from sparklog.logs.stores.base import StoreDown
-from sparklog.runners.base import Runner
+from sparklog.runners.base import Batch, Outdated, Runner
 from sparklog.runners.reading import Inquiry, Reading, part_facts, read_log
 from sparklog.runners.sieve import Sieve, Skim
-from sparklog.runners.spark import executor_side, pieces
+from sparklog.runners.spark import documents, executor_side, pieces
 from sparklog.runners.spark.failures import SPARK_FAILED
 from sparklog.runners.spark.paths import address, suits_spark_readers
 from sparklog.runners.spark.session import hadoop_configuration, java_cause
@@ -100,25 +100,43 @@ class SparkRunner(Runner):
         for batch in _batches([(at, log) for at, log in enumerate(logs) if log.parts]):
             pending = dict(batch)
             parts = {at: log.parts for at, log in batch}
-            for at, pickled in self._collect(partial(self.readings, pending, inquiry), pending, parts):
+            for at, pickled in self._collect(partial(self._readings, pending, inquiry), pending, parts):
                 yield at, pickle.loads(pickled)
             for at, log in pending.items():  # Their store was given up, as an attempt to read them will say.
                 yield at, read_log(log, (part_facts(part, self.storage.open) for part in log.parts), inquiry)
 
-    def summarize(self, parts: Sequence[Part], until: int | None, with_columns: bool) -> Iterator[tuple[int, Summary]]:
-        work = partial(executor_side.without_log, partial(summarize, until=until))
+    def summarize(self, parts: Sequence[Part], extras: Extras) -> Iterator[tuple[int, Summary]]:
+        work = partial(executor_side.without_log, partial(summarize, extras=extras))
         for batch in _batches(list(enumerate(parts))):
             pending = dict(batch)
 
             def summaries(stream: bool, parts: dict[int, Part] = pending) -> "RDD[Any]":
                 items: list[executor_side.Item] = [(at, part, None) for at, part in parts.items()]
-                return self._read(work, items, stream, partial(self._in_pieces, None))
+                return self._read(work, items, stream, partial(self._in_pieces, extras, None))
 
             for at, pickled in self._collect(summaries, pending, {at: [part] for at, part in batch}):
                 yield at, pickle.loads(pickled)
-            yield from ((at, summarize(part, self.storage.open)) for at, part in pending.items())
+            yield from ((at, summarize(part, self.storage.open, extras)) for at, part in pending.items())
 
-    def readings(self, logs: dict[int, Log], inquiry: Inquiry, stream: bool) -> "RDD[Any]":
+    def read_documents(self, batches: Sequence[Batch], inquiry: Inquiry) -> Iterator[tuple[int, Reading]]:
+        first = 0
+        for some in documents.jobs(batches):
+            count = sum(batch.length for batch in some)
+            try:
+                collected = self.results(documents.readings(self._sql_session, some, inquiry), inquiry).collect()
+            except SPARK_FAILED as error:
+                check_executors(error)
+                raise Outdated(f"the Spark job failed: {java_cause(error)}") from error
+            if len(collected) != count:
+                raise Outdated("it changed while it was being read")
+            yield from ((first + at, pickle.loads(pickled)) for at, pickled in collected)
+            first += count
+
+    def results(self, readings: "RDD[Any]", inquiry: Inquiry) -> "RDD[Any]":
+        """What the driver is to get of the positions and pickled Readings of pass 2."""
+        return readings
+
+    def _readings(self, logs: dict[int, Log], inquiry: Inquiry, stream: bool) -> "RDD[Any]":
         """Pass 2 as an RDD of positions and pickled Readings."""
         work = partial(executor_side.confirm_or_summarize, inquiry, partial(summarize, extras=inquiry.extras))
         rolled = {at: log for at, log in logs.items() if len(log.parts) > 1}
@@ -127,12 +145,12 @@ class SparkRunner(Runner):
             for at, log in logs.items()
             for number, part in enumerate(log.parts)
         ]
-        results = self._read(work, items, stream, partial(self._in_pieces, inquiry))
+        results = self._read(work, items, stream, partial(self._in_pieces, inquiry.extras, inquiry))
         if not rolled:
-            return results.map(lambda result: (result[0][0], result[1]))
+            return self.results(results.map(lambda result: (result[0][0], result[1])), inquiry)
         groups = results.map(lambda result: (result[0][0], (result[0][1], result[1])))
         join = on_executors(self._context, partial(executor_side.join_parts, inquiry, rolled))
-        return groups.groupByKey(self._context.defaultParallelism).mapPartitions(join)
+        return self.results(groups.groupByKey(self._context.defaultParallelism).mapPartitions(join), inquiry)
 
     def _skim_batch(
         self, work: executor_side.Work, items: list[executor_side.Item], parts: PartsByKey
@@ -228,8 +246,7 @@ class SparkRunner(Runner):
                 )
         return self._context.union(rdds)
 
-    def _in_pieces(self, inquiry: Inquiry | None, by_path: dict[str, executor_side.Item]) -> "RDD[Any]":
-        extras = inquiry.extras if inquiry else FOR_THE_INDEX
+    def _in_pieces(self, extras: Extras, inquiry: Inquiry | None, by_path: dict[str, executor_side.Item]) -> "RDD[Any]":
         if new := [part for _, part, _ in by_path.values() if (part, extras) not in self._pieces]:
             lines = located_lines(self._sql_session, [part.path for part in new])
             summaries: RDD[Any] = lines.mapPartitions(

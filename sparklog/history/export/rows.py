@@ -12,17 +12,29 @@ from sparklog.masking import mask_address
 from sparklog.model.answers import Verdict
 from sparklog.model.application import Application, Execution, task_counts
 from sparklog.model.datasets import Access
+from sparklog.model.documents import legible
 from sparklog.model.links import link
 from sparklog.model.names import attempt_key
 from sparklog.model.removals import is_loss
+from sparklog.model.settings import chosen
+from sparklog.model.volumes import volume_of
 
 
-def records(server: str | None, criteria: Criteria, app: Application) -> tuple[Verdict, list[Record]]:
-    """All records of an application that does or may match."""
-    if not (verdict := criteria.match(app).answer.verdict):
-        return verdict, []
+def matching_rows(server: str | None, criteria: Criteria, app: Application) -> tuple[Verdict, list[Record]]:
+    """All rows of an application that does or may match."""
+    verdict = criteria.match(app).answer.verdict
+    return verdict, rows_of(app, server) if verdict else []
+
+
+def rows_of(app: Application, server: str | None) -> list[Record]:
     ids = Record(app_key=attempt_key(app.app_id, app.attempt, app.start), app_id=app.app_id, attempt=app.attempt)
-    return verdict, [_application(ids, app, server), *_queries(ids, app), *_host_runs(ids, app)]
+    return [_application(ids, app, server), *_queries(ids, app), *_host_runs(ids, app)]
+
+
+def without_sketched(app: Application, rows: list[Record]) -> list[Record]:
+    """Without those of the queries that only format 1 has shown."""
+    sketched = {key for key, execution in _keyed(app.executions) if execution.is_sketch}
+    return [row for row in rows if not isinstance(row, OfQuery) or row.query_key not in sketched]
 
 
 def _application(ids: Record, app: Application, server: str | None) -> Record:
@@ -38,9 +50,11 @@ def _application(ids: Record, app: Application, server: str | None) -> Record:
         exit_code=app.exit_code,
         failed_queries=sum(1 for each in app.executions if each.error),
         spark_version=app.spark_version,
-        log=mask_address(app.log),
+        log=legible(mask_address(app.log)),
         url=link(app, server),
-        complete=app.compacted_until is None,
+        complete=app.compacted_until is None and not app.is_damaged,
+        tags=None if app.is_sketch else list(app.tags),
+        settings=None if app.is_sketch else chosen(app.settings),
     )
 
 
@@ -63,8 +77,12 @@ def _queries(ids: Record, app: Application) -> Iterator[Record]:
             error=execution.error,
             rows_written=execution.rows_written,
             hosts=sorted({tasks.host for tasks in execution.tasks}),
+            tags=list(execution.tags),
+            settings=dict(execution.settings),
+            causes=list(execution.causes),
         )
         for access in filter(_is_exported, execution.accesses):
+            volume = volume_of(execution.volumes, access)
             yield AccessRecord(
                 **asdict(of_query),
                 kind=access.kind,
@@ -76,6 +94,11 @@ def _queries(ids: Record, app: Application) -> Iterator[Record]:
                 failed=bool(execution.error),
                 inferred=access.inferred,
                 doubt=access.doubt,
+                system=access.home,
+                column_names=list(access.columns.names) if access.columns else None,
+                row_count=volume.rows,
+                byte_count=volume.bytes,
+                file_count=volume.files,
             )
 
 

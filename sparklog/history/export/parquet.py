@@ -1,0 +1,103 @@
+"""Parquet files on any store."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sparklog.logs.layouts import Part
+from sparklog.logs.stores.base import Store
+
+_TIME = pa.timestamp("ms", "UTC")
+_TYPES = {
+    "string": pa.string(),
+    "bigint": pa.int64(),
+    "int": pa.int32(),
+    "boolean": pa.bool_(),
+    "timestamp": pa.int64(),
+    "array<string>": pa.list_(pa.string()),
+    "map<string,string>": pa.map_(pa.string(), pa.string()),
+}
+
+
+class _Ranges(io.RawIOBase):
+    """Each read is one request."""
+
+    def __init__(self, store: Store, file: Part) -> None:
+        self._store, self._file, self._position = store, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._file.size)[whence]
+        return self._position
+
+    def read(self, size: int = -1, /) -> bytes:
+        size = min(self._file.size - self._position, size if size >= 0 else self._file.size)
+        data = self._store.read_range(self._file.path, self._position, size) if size > 0 else b""
+        self._position += len(data)
+        return data
+
+
+@contextmanager
+def opened(store: Store, file: Part, footer: Any = None) -> Iterator[Any]:
+    """A ParquetFile."""
+    is_local = file.path.startswith("/")
+    with open(file.path, "rb", buffering=0) if is_local else _Ranges(store, file) as source:
+        yield pq.ParquetFile(
+            source,
+            metadata=footer,
+            pre_buffer=not is_local,
+            coerce_int96_timestamp_unit="ms",
+            page_checksum_verification=True,
+        )
+
+
+def read_rows(store: Store, file: Part) -> Any:
+    """A whole file, with its times as epoch milliseconds."""
+    with opened(store, file) as parquet:
+        rows = parquet.read(use_threads=False)
+    for at, field in enumerate(rows.schema):
+        if pa.types.is_timestamp(field.type):
+            millis = rows[at].cast(pa.timestamp("ms", field.type.tz), safe=False).cast(pa.int64())
+            rows = rows.set_column(at, field.name, millis)
+    return rows
+
+
+def table_of(rows: list[dict[str, Any]], columns: dict[str, str]) -> Any:
+    return pa.table({name: _array([row.get(name) for row in rows], kind) for name, kind in columns.items()})
+
+
+def _array(values: list[Any], kind: str) -> Any:
+    if kind in ("bigint", "int"):  # A damaged log may give any number.
+        limit = 2**63 if kind == "bigint" else 2**31
+        values = [value if value is None or -limit <= value < limit else None for value in values]
+    return pa.array(values, _TYPES[kind])
+
+
+def with_columns(rows: Any, columns: dict[str, str]) -> Any:
+    """Just those, in that order. One that it lacks is null."""
+    return pa.table(
+        {
+            name: rows[name].cast(_TYPES[kind]) if name in rows.column_names else pa.nulls(len(rows), _TYPES[kind])
+            for name, kind in columns.items()
+        }
+    )
+
+
+def write_rows(rows: Any, columns: dict[str, str], local: str) -> None:
+    """As Spark would, since older Hive reads no other timestamp, and older Hadoop no zstd."""
+    typed = {name: rows[name].cast(_TIME) if kind == "timestamp" else rows[name] for name, kind in columns.items()}
+    pq.write_table(
+        pa.table(typed), local, use_deprecated_int96_timestamps=True, compression="snappy", store_schema=False
+    )

@@ -1,0 +1,162 @@
+"""One run of an export: read the logs that it lacks, and merge them in."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from importlib.metadata import version
+from tempfile import TemporaryFile
+
+from msgspec.structs import replace
+
+from sparklog.conditions.criteria import Criteria
+from sparklog.events.extras import EVERYTHING
+from sparklog.history import fingerprints
+from sparklog.history.coverage import Coverage, Period, account, by_file_time, told_once
+from sparklog.history.export.spool import Spool
+from sparklog.history.export.stored import StoredExport, Unread
+from sparklog.history.export.writer import Writer
+from sparklog.history.index.files import code_version
+from sparklog.history.kept.records import Header, Record, keep, record_from
+from sparklog.history.kept.source import KeptSource
+from sparklog.history.source import Findings
+from sparklog.logs.layouts import Log, id_in_name
+from sparklog.logs.locate import Outage, Problem
+from sparklog.model.answers import Verdict
+from sparklog.model.application import Application
+from sparklog.model.documents import legible
+from sparklog.model.names import attempt_key
+from sparklog.runners.reading import Inquiry
+
+# These bound what one Spark job brings to the driver.
+_LOGS_AT_A_TIME = 4096
+_BYTES_AT_A_TIME = 4 * 1024**3
+# What a killed run has to read again, at least. A large export merges less often, since that takes longer.
+_MERGE_EVERY_SECONDS = 600
+
+
+class Run:
+    """Building it lists the logs, so that a wrong place is found before anything is written."""
+
+    def __init__(self, source: KeptSource, criteria: Criteria, stored: StoredExport) -> None:
+        self._source, self._window, self._root = source, criteria.window, stored.root
+        self._reader = f"{version('sparklog')}+{code_version()}"
+        self._picked = set(source.ask(Inquiry(criteria, _key_if_matching)).values) if criteria.conditions else None
+        self.listed_at = int(time.time() * 1000)
+        self._held = {
+            fingerprint: header
+            for day in stored.days
+            for header in day.headers()
+            if not _is_older(header.read_by, self._reader)
+            for fingerprint in header.fingerprints
+        }
+        # The attempts whose logs this run covers, by their keys; and how many of those it read.
+        self.covered: dict[str, Header] = {}
+        self.read = 0
+        self._unread: list[Unread] = []
+        self._listing = source.list_for(Inquiry(criteria, keep, needs=EVERYTHING), self._is_held)
+
+    def merge_into(self, writer: Writer) -> Findings:
+        coverage, problems = self._source.new_coverage(), list(self._listing.problems)
+        self._unread = [Unread(legible(each.path), each.message) for each in told_once(problems, [])]
+        with TemporaryFile() as file:
+            spool, due = Spool(file), time.monotonic() + _MERGE_EVERY_SECONDS
+            for record in self._records(coverage, problems):
+                spool.add(record)
+                if (started := time.monotonic()) > due:
+                    writer.merge(spool.headers, spool.load)
+                    spool.clear()
+                    due = time.monotonic() + max(_MERGE_EVERY_SECONDS, 4 * (time.monotonic() - started))
+            if spool.headers:
+                writer.merge(spool.headers, spool.load)
+        writer.state.updated, writer.state.unread = self.listed_at, self._unread
+        account(coverage, [Period(1, each.start, each.end or each.last) for each in self.covered.values()], [], 0)
+        outages = [each for each in problems if isinstance(each, Outage)]
+        return Findings([], coverage, told_once(problems, outages))
+
+    def _is_held(self, log: Log) -> bool:
+        if (header := self._held.get(fingerprints.portable(log))) and self._is_wanted(header):
+            self.covered[header.key] = header
+        return bool(header)
+
+    def _is_wanted(self, header: Header) -> bool:
+        since, until = self._window.since, self._window.until
+        is_in_time = (until is None or header.start <= until) and (
+            since is None or not header.end or header.end >= since
+        )
+        return is_in_time and (self._picked is None or header.key in self._picked)
+
+    def _records(self, coverage: Coverage, problems: list[Problem]) -> Iterator[Record]:
+        storage, logs = self._source.runner.storage, by_file_time(self._listing.logs, self._window, coverage)
+        measured = {log: fingerprints.measured(log, storage) for log in logs if log.open}
+        logs = sorted(
+            (log for log in logs if not ((now := measured.get(log)) and self._is_held(now))), key=lambda log: log.mtime
+        )
+        inquiry, reader = Inquiry(Criteria(), keep, needs=EVERYTHING), self._source.runner.read
+        readings = (
+            each for some in _portions(logs) for each in self._source.read(some, inquiry, coverage.deleted, reader)
+        )
+        for log, reading in self._source.counted("Reading", readings, len(logs)):
+            stands, is_final = measured.get(log, None if log.open else log), not (reading.has_failed or reading.changed)
+            record = record_from(log, reading, ())
+            header = record.header
+            if header.app_id and not self._is_wanted(header):
+                coverage.newer += self._window.until is not None and header.start > self._window.until
+                continue
+            problems += [Problem(log.path, problem) for problem in reading.problems]
+            problems += [Outage(log.path, reading.outage)] if reading.outage else []
+            if not header.app_id:
+                self._unread += [Unread(legible(header.path), each, log.mtime, log.open) for each in header.problems]
+                coverage.empty += [log.path] * bool(not reading.problems and (log.open or id_in_name(log)))
+                continue
+            forms = (
+                [stands, *[fingerprints.as_folder(log)] * bool(log.folder_time and header.is_whole)]
+                if stands and is_final
+                else []
+            )
+            known = tuple(map(fingerprints.portable, forms))
+            self.covered[header.key] = header
+            self.read += 1
+            yield record._replace(header=replace(header, fingerprints=known, read_by=self._reader))
+        yield from self._of_other_exports()
+
+    def _of_other_exports(self) -> Iterator[Record]:
+        exports = self._source.exports
+        for shard in (
+            shard
+            for root, shards in zip(exports.roots, exports.shards(), strict=True)
+            if root != self._root
+            for shard in shards
+        ):
+            entries = shard.entries()
+            rows = [row for row, (header, _) in enumerate(entries) if self._is_wanted(header) and not self._has(header)]
+            documents = (document for batch in shard.batches(rows, with_details=True) for document in batch.load())
+            for row, document in zip(rows, documents, strict=True):
+                self.covered[entries[row].header.key] = entries[row].header
+                self.read += 1
+                yield Record(*entries[row], document)
+
+    def _has(self, header: Header) -> bool:
+        return bool(header.fingerprints) and header.fingerprints[0] in self._held
+
+
+def _key_if_matching(criteria: Criteria, app: Application) -> tuple[Verdict, str]:
+    return criteria.match(app).answer.verdict, attempt_key(app.app_id, app.attempt, app.start)
+
+
+@lru_cache
+def _is_older(reader: str, own: str) -> bool:
+    """Another build of the same version counts as older."""
+    theirs, ours = ([int(each) for each in re.findall(r"\d+", name.partition("+")[0])] for name in (reader, own))
+    return reader != own and theirs <= ours
+
+
+def _portions(logs: Sequence[Log]) -> Iterator[list[Log]]:
+    some, size = [], 0
+    for log in logs:
+        some.append(log)
+        size += log.size
+        if len(some) >= _LOGS_AT_A_TIME or size >= _BYTES_AT_A_TIME:
+            yield some
+            some, size = [], 0
+    yield some

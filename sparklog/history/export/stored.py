@@ -1,0 +1,92 @@
+"""An export, opened for reading."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import msgspec
+from msgspec import Struct
+
+from sparklog.errors import SparklogError, cause_of
+from sparklog.history.export.documents import DOCUMENTS, Day
+from sparklog.history.export.format import FORMAT, check_format
+from sparklog.history.kept.shards import LooseShard, Shard
+from sparklog.logs.layouts import Part
+from sparklog.logs.stores.base import EXPORT_MARKER, REMOTE_READS, Store, is_hidden
+from sparklog.masking import mask_address
+from sparklog.runners.base import Outdated
+from sparklog.threads import in_threads
+
+
+class Unread(Struct):
+    log: str
+    problem: str
+    mtime: int = 0
+    is_open: bool = True
+
+
+class State(Struct):
+    """The content of the marker file."""
+
+    # When the last run that finished had listed the logs.
+    updated: int | None = None
+    # What that run could not read, and so left to the next.
+    unread: list[Unread] = []
+    # By table: the columns that lookups added; and the columns that all of its files have.
+    added: dict[str, list[str]] = {}
+    columns: dict[str, list[str]] = {}
+
+
+class StoredExport:
+    """With no marker, its format is None."""
+
+    def __init__(self, root: str, store: Store) -> None:
+        self.root, self.store = root, store
+        listing = files_and_folders(store, root)
+        self.names = [path.rpartition("/")[2] for path in (*(file.path for file in listing[0]), *listing[1])]
+        markers = {
+            file.name.removeprefix(EXPORT_MARKER): file for file in listing[0] if file.name.startswith(EXPORT_MARKER)
+        }
+        self.format = max((check_format(each, mask_address(root)) for each in markers), default=None)
+        self._marker = markers.get(str(self.format))
+
+    @cached_property
+    def state(self) -> State:
+        if self.format != FORMAT or not self._marker:
+            from sparklog.history.export.format_1 import last_change
+
+            return State(last_change(self.store, self.root) if self.format else None)
+        try:
+            marker = self._marker
+            return msgspec.json.decode(self.store.read_range(marker.path, 0, marker.size), type=State)
+        except (OSError, msgspec.DecodeError) as error:
+            raise Outdated(f"{marker.name}: {cause_of(error)}") from error
+
+    @cached_property
+    def days(self) -> list[Day]:
+        files = files_and_folders(self.store, f"{self.root}/{DOCUMENTS}")[0] if self.format == FORMAT else []
+        files = sorted(
+            (each for each in files if each.name.endswith(".parquet") and not is_hidden(each.path)),
+            key=lambda each: each.path,
+        )
+        return in_threads(partial(Day, self.root, self.store), files, 1 if self.root.startswith("/") else REMOTE_READS)
+
+    @cached_property
+    def shards(self) -> Sequence[Shard]:
+        if self.format == FORMAT:
+            return self.days
+        from sparklog.history.export.format_1 import sketches
+
+        return [LooseShard(records, is_exported=True) for records in sketches(self.store, self.root)]
+
+
+def files_and_folders(store: Store, folder: str) -> tuple[list[Part], list[str]]:
+    try:
+        return store.children(folder)[:2]
+    except FileNotFoundError:
+        return [], []
+    except SparklogError:
+        raise
+    except Exception as error:  # Each storage backend has exception types of its own.
+        raise SparklogError(
+            f"Cannot list {mask_address(folder)}: {cause_of(error)}. Check the address, and your access to it."
+        ) from error

@@ -1,0 +1,218 @@
+"""Merge records into an export. A run that is killed at any point loses nothing, and the next completes its work."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
+from functools import reduce
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from sparklog.history.export import rows
+from sparklog.history.export.documents import DOCUMENTS, SEARCH, Day, DayWriter, search_file
+from sparklog.history.export.folder import ExportFolder
+from sparklog.history.export.format import FORMAT
+from sparklog.history.export.format_1 import sketches
+from sparklog.history.export.layout import current_files, day_of, folder_of, runs_of
+from sparklog.history.export.schema import TABLES, Table
+from sparklog.history.export.stored import files_and_folders
+from sparklog.history.export.tables import TableFiles, stored_columns
+from sparklog.history.kept.merging import merged
+from sparklog.history.kept.records import Entry, Header, Record
+from sparklog.history.kept.shards import key_hash, new_generation
+from sparklog.logs.stores.base import EXPORT_MARKER
+from sparklog.model.documents import Document, application_in
+from sparklog.runners.shortcuts import Digest
+
+_PENDING = "_pending"
+# Of the logs of one attempt: enough for some copies, though a running application has a new one at each run.
+_MAX_FINGERPRINTS = 16
+
+
+class _Pending(Struct):
+    """While this file exists, the four tables may lag behind the documents of these applications."""
+
+    day: str
+    app_keys: list[str]
+    # On these days they have rows, or had.
+    first: date
+    last: date
+
+
+class Writer:
+    """Build it once the folder is claimed. It first migrates an export of format 1."""
+
+    def __init__(self, folder: ExportFolder, digests: Sequence[type[Digest]], server: str | None) -> None:
+        self._folder, self._digests, self._server = folder, digests, server
+        stored = folder.open()
+        self.days = {day.name: day for day in stored.days}
+        self.state = stored.state
+        self.tables: dict[Table, TableFiles] = {}
+        if stored.format == 1:
+            self._migrate()
+        if stored.format != FORMAT:
+            folder.save_state(self.state)
+        if f"{EXPORT_MARKER}1" in stored.names:
+            folder.delete(f"{folder.root}/{EXPORT_MARKER}1")
+
+    def prepare(self, added: dict[Table, list[str]], before_deleting: Callable[[Table, date, str], None]) -> None:
+        """Add these columns, and finish what an earlier run left. Only then can it `merge`.
+
+        `before_deleting` gets a day of which an older run is about to go, and the folder of the one that counts.
+        """
+        state, folder = self.state, self._folder
+        for table in TABLES:
+            if state.columns.get(table.name) is None:
+                for day, runs in runs_of(folder.store, folder.root, table).items():
+                    for run in runs[:-1]:
+                        before_deleting(table, day, folder_of(runs[-1][0]))
+                        folder.delete(folder_of(run[0]))
+            own = list(dict.fromkeys([*state.added.get(table.name, ()), *added.get(table, ())]))
+            files = self.tables[table] = TableFiles(folder, table, own)
+            if state.columns.get(table.name) != list(files.columns):
+                state.added[table.name] = own
+                folder.save_state(state)
+                files.conform()
+                state.columns[table.name] = list(files.columns)
+                folder.save_state(state)
+        if pending := folder.get(_PENDING):
+            self._catch_up(msgspec.json.decode(pending, type=_Pending))
+        blocks = ["outline", *(each.name for each in self._digests)]
+        for stored in list(self.days.values()):
+            if None in map(stored.block, blocks) or stored.is_rebuilt:
+                self._write_day(stored.name, {})
+
+    def merge(self, headers: Sequence[Header], load: Callable[[int], Record]) -> None:
+        """`load` gives the record of the header at that position. Only one day's are in memory at a time."""
+        wanted = set(map(key_hash, headers))
+        stored = {key: (day, row) for day in self.days.values() for row, key in _rows_among(day, wanted)}
+        by_day: dict[str, dict[int, list[int]]] = {}
+        homes: dict[int, str] = {key: day.name for key, (day, _) in stored.items()}
+        for at, header in enumerate(headers):
+            # An application stays in its file, even if a later reading finds an earlier start.
+            home = homes.setdefault(key_hash(header), str(day_of(header.start)))
+            by_day.setdefault(home, {}).setdefault(key_hash(header), []).append(at)
+        for name, positions in sorted(by_day.items()):
+            old = (
+                _records(self.days[name], sorted(stored[key][1] for key in positions if key in stored))
+                if name in self.days
+                else {}
+            )
+            # Of equal copies the last is kept, which is the one that a search of the logs prefers.
+            ordered = {
+                key: sorted(own, key=lambda at: (-len(headers[at].path), headers[at].path))
+                for key, own in positions.items()
+            }
+            new = {
+                key: reduce(_merged, [*filter(None, [old.get(key)]), *map(load, own)]) for key, own in ordered.items()
+            }
+            spans = [record.header for record in (*old.values(), *new.values())]
+            first, last = day_of(min(each.start for each in spans)), day_of(max(each.last for each in spans))
+            pending = _Pending(name, [record.header.key for record in new.values()], first - timedelta(days=1), last)
+            self._folder.put(_PENDING, msgspec.json.encode(pending))
+            self._write_day(name, new)
+            self._update_tables(pending, [record.document for record in new.values() if record.document])
+
+    def finish(self) -> None:
+        folder, used = self._folder, {day.search_file for day in self.days.values()}
+        folder.save_state(self.state)
+        for file in files_and_folders(folder.store, f"{folder.root}/{SEARCH}")[0]:
+            if file.path not in used:
+                folder.delete(file.path)
+
+    def _migrate(self) -> None:
+        """Until the new marker is there, every reader goes by the four tables alone, and they do not change."""
+        folder = self._folder
+        folder.delete(f"{folder.root}/{DOCUMENTS}")
+        for records in filter(None, sketches(folder.store, folder.root)):
+            self._write_day(str(day_of(records[0].header.start)), {key_hash(each.header): each for each in records})
+        for table in TABLES:
+            files = [file for own in current_files(folder.store, folder.root, table).values() for file in own]
+            names = dict.fromkeys(name for file in files for name in stored_columns(folder, file))
+            self.state.added[table.name] = [name for name in names if name not in table.columns_of_format_1]
+
+    def _catch_up(self, pending: _Pending) -> None:
+        day, keys = self.days.get(pending.day), set(pending.app_keys)
+        found = [(row, header.key) for row, header in enumerate(day.headers() if day else ()) if header.key in keys]
+        documents = day.documents([row for row, _ in found], with_details=False) if day else []
+        self._update_tables(replace(pending, app_keys=[key for _, key in found]), documents)
+
+    def _write_day(self, name: str, changes: dict[int, Record]) -> None:
+        folder, old, generation = self._folder, self.days.get(name), new_generation()
+        entries, changes = old.entries() if old else [], dict(changes)
+        digests = [kind() for kind in self._digests]
+        earlier = [old.block(each.name) for each in digests] if old else []
+        # A digest can be added to, but nothing can be taken out of it.
+        is_kept = None not in earlier and not any(
+            each.header.is_plain and key_hash(each.header) in changes for each in entries
+        )
+        for digest, packed in zip(digests, earlier if is_kept else (), strict=False):
+            digest.absorb(packed or b"")
+        paths = folder.scratch_file(), folder.scratch_file()
+        writer = DayWriter(generation, *paths)
+
+        def add(entry: Entry, document: Document | None, is_digested: bool) -> None:
+            assert document
+            writer.add(entry, document)
+            if entry.header.is_plain and not is_digested:
+                app = application_in(Document(document.summary))
+                for digest in digests:
+                    digest.add(app)
+
+        for entry, (_, document) in zip(entries, old.all_rows(with_details=True) if old else (), strict=True):
+            changed = changes.pop(key_hash(entry.header), None)
+            add(changed.entry, changed.document, False) if changed else add(entry, document, is_kept)
+        # The runs of one job then share a group of rows, and a search mostly wants just those.
+        for record in sorted(changes.values(), key=lambda each: (_name_term(each), each.header.start)):
+            add(record.entry, record.document, False)
+        writer.finish((each.name, each.packed()) for each in digests)
+        folder.publish(paths[1], search_file(folder.root, name, generation))
+        self.days[name] = Day(
+            folder.root, folder.store, folder.publish(paths[0], f"{folder.root}/{DOCUMENTS}/{name}.parquet")
+        )
+
+    def _update_tables(self, pending: _Pending, documents: Iterable[Document]) -> None:
+        new: dict[type, dict[date, list[dict[str, Any]]]] = {table.record: {} for table in TABLES}
+        # For each sketch, the queries that a log has since shown. The stored rows of its others know more than it does.
+        reread: dict[str, set[str | None]] = {}
+        for app in (application_in(Document(each.summary)) for each in documents):
+            records = rows.rows_of(app, self._server)
+            if app.is_sketch:
+                records = rows.without_sketched(app, records)
+                reread[records[0].app_key] = {None, *(getattr(each, "query_key", None) for each in records)}
+            for record in records:
+                row = asdict(record)
+                new[type(record)].setdefault(day_of(row["start_time"]), []).append(row)
+
+        def stays(row: dict[str, Any]) -> bool:
+            return row["app_key"] in reread and row.get("query_key") not in reread[row["app_key"]]
+
+        for table in reversed(TABLES):
+            files, own = self.tables[table], new[table.record]
+            for day in sorted({*own, *(day for day in files.files if pending.first <= day <= pending.last)}):
+                files.update(day, set(pending.app_keys), own.get(day, []), stays)
+        self._folder.delete(f"{self._folder.root}/{_PENDING}")
+
+
+def _rows_among(day: Day, wanted: set[int]) -> list[tuple[int, int]]:
+    keys = day.keys()
+    return [] if wanted.isdisjoint(keys) else [(row, key) for row, key in enumerate(keys) if key in wanted]
+
+
+def _records(day: Day, numbers: list[int]) -> dict[int, Record]:
+    entries = day.entries() if numbers else []
+    documents = day.documents(numbers, with_details=True) if numbers else []
+    return {
+        key_hash(entries[row].header): Record(*entries[row], each) for row, each in zip(numbers, documents, strict=True)
+    }
+
+
+def _merged(stored: Record, new: Record) -> Record:
+    record = merged(stored, new)
+    known = tuple(dict.fromkeys(new.header.fingerprints + stored.header.fingerprints))[:_MAX_FINGERPRINTS]
+    return record._replace(header=replace(record.header, fingerprints=known, read_by=new.header.read_by))
+
+
+def _name_term(record: Record) -> str:
+    return next((term for term in record.terms if term.startswith("name ")), "")
