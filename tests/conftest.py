@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from logs import HISTORY
 
 import sparklog
+from sparklog.logs.stores.local import LocalStore
 
 pytest_plugins = ["servers", "sparks", "cluster.hadoop", "clouds"]
 settings.register_profile(
@@ -82,6 +83,19 @@ def cache(tmp_path_factory, monkeypatch):
 def logs(tmp_path):
     (tmp_path / "history").mkdir()
     return tmp_path / "history"
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The names of the logs' files that were opened."""
+    names, real_open = [], LocalStore.open
+
+    def recording(store, part):
+        names.append(part.name)
+        return real_open(store, part)
+
+    monkeypatch.setattr(LocalStore, "open", recording)
+    return names
 
 
 @pytest.fixture(params=["scan", "index"])

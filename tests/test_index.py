@@ -18,19 +18,6 @@ import sparklog
 from sparklog.logs.stores.local import LocalStore
 
 
-@pytest.fixture
-def opened(monkeypatch):
-    """The names of the files that were opened."""
-    names, real_open = [], LocalStore.open
-
-    def recording(store, part):
-        names.append(part.name)
-        return real_open(store, part)
-
-    monkeypatch.setattr(LocalStore, "open", recording)
-    return names
-
-
 def search(**options):
     return comparable(sparklog.find(log_dir=SAMPLES, table=MAIN_TABLE, **options))
 

@@ -95,7 +95,7 @@ class FailureDigest(Digest):
             self.groups.setdefault(key, []).extend(group)
 
     def packed(self) -> bytes:
-        return msgspec.msgpack.encode((self.groups, self.possible))
+        return msgspec.msgpack.encode((self.groups, self.possible), order="deterministic")
 
 
 def failures(**options: Any) -> Result[FailureRow]:

@@ -7,11 +7,13 @@ from itertools import count, groupby, islice
 from typing import Any
 
 from sparklog.conditions.accesses import AccessCondition, Narrowing
+from sparklog.history.coverage import one_per_attempt
 from sparklog.history.identities import resolver_for
 from sparklog.history.kept.narrowing import Narrower, all_mentions, mentions_of
 from sparklog.history.kept.shards import Shard
 from sparklog.history.kept.shelf import Row, Shelf
 from sparklog.history.kept.views import View
+from sparklog.logs.layouts import Log
 from sparklog.model.documents import Document, application_in
 from sparklog.runners.local import LocalRunner
 from sparklog.runners.reading import Inquiry, Reading
@@ -81,8 +83,8 @@ class Asking:
     def _ask(self, rows: Iterable[Row]) -> None:
         self.readings |= self._read(list(rows), self._inquiry)
 
-    def _values(self) -> list[Any]:
-        return [reading.value for reading in self.readings.values() if reading.verdict]
+    def values(self) -> list[Any]:
+        return [reading.value for reading in one_each(self.readings) if reading.verdict]
 
     def _ask_newest(self, inquiry: Inquiry) -> None:
         """Until no application that is left can have a row that is new enough."""
@@ -90,18 +92,10 @@ class Asking:
         rows, size = self._newest_first(inquiry.by_query), inquiry.newest.rows + 1
         while some := list(islice(rows, size)):
             self._ask(row for _, row in some)
-            cutoff = inquiry.newest.cutoff(self._partial_copies_aside())
+            cutoff = inquiry.newest.cutoff(self.values())
             if cutoff is not None and some[-1][0] < cutoff:
                 return
             size *= 2
-
-    def _partial_copies_aside(self) -> Iterator[Any]:
-        """The values, but of no attempt twice."""
-        by_attempt: dict[object, list[Any]] = {}
-        for each in self.readings.values():
-            if each.verdict and each.skim:
-                by_attempt.setdefault((each.skim.app_id, each.skim.attempt), []).append(each.value)
-        return (values[0] for values in by_attempt.values() if len(values) == 1)
 
     def _newest_first(self, by_query: bool) -> Iterator[tuple[int, Row]]:
         """The candidates, each with the latest time at which a row of it can begin."""
@@ -159,11 +153,23 @@ class Asking:
             changed = [row for row, own in mentions if own and any(map(differs, own.accesses))]
             self._inquiry = self._inquiry._replace(resolver=now)
             self._ask([*(rows - self.readings.keys()), *changed])
-            reached = inquiry.focus(self._values())
+            reached = inquiry.focus(self.values())
             wider = focus._replace(read=focus.read | reached.read, written=focus.written | reached.written)
             if wider == focus:
                 return
             focus = wider
+
+
+def one_each(readings: dict[Row, Reading]) -> list[Reading]:
+    """For each attempt. Only a row that is not plain can be one of several partial copies."""
+    plain, others = [], []
+    for row, reading in readings.items():
+        header = row.shard.outline.others.get(row.number)
+        if header and reading.skim:
+            others.append((Log(header.path, (), header.mtime, compacted=header.is_compacted), reading))
+        else:
+            plain.append(reading)
+    return plain + [reading for _, reading in one_per_attempt(others)]
 
 
 def _rows(by_view: dict[View, list[int]]) -> list[Row]:

@@ -1,6 +1,6 @@
 """A source that reads only the logs which neither the index nor an export has."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -10,9 +10,9 @@ from sparklog.conditions.criteria import Criteria
 from sparklog.conditions.terms import SKETCH, Lookup
 from sparklog.errors import SparklogError
 from sparklog.events.extras import EVERYTHING, Extras
-from sparklog.history.coverage import Coverage, by_file_time, count_unnamed, one_per_attempt, told_once
+from sparklog.history.coverage import Coverage, by_file_time, count_unnamed, told_once
 from sparklog.history.index.updating import Update
-from sparklog.history.kept.asking import Asking, by_shard
+from sparklog.history.kept.asking import Asking, by_shard, one_each
 from sparklog.history.kept.exports import Exports
 from sparklog.history.kept.narrowing import Narrower
 from sparklog.history.kept.records import Header, keep
@@ -122,11 +122,11 @@ class KeptSource(Source):
             return self._findings(readings, inquiry, coverage, listing.problems, resolver)
         shelf, coverage, problems = self._shelf(listing, inquiry)
         asking = Asking(shelf, inquiry, self._read_rows, self._local)
-        cutoff = inquiry.newest.cutoff(_values(_chosen(asking.readings))) if inquiry.newest else None
+        cutoff = inquiry.newest.cutoff(asking.values()) if inquiry.newest else None
         counted = asking.unnamed(cutoff)
         self._excuse_damage(shelf, asking.readings, inquiry)
         findings = self._findings_on(shelf, asking.readings, coverage, problems)
-        count_unnamed(coverage, [*_chosen(asking.readings), *counted], cutoff)
+        count_unnamed(coverage, [*one_each(asking.readings), *counted], cutoff)
         findings.resolver, findings.cutoff, findings.digests = asking.resolver, cutoff, asking.digests
         findings.is_narrowed, findings.sample = asking.is_narrowed, partial(self._sample, shelf)
         return findings
@@ -218,20 +218,5 @@ class KeptSource(Source):
         unclear = [Problem(header.path, problem) for header, each in failed for problem in each.problems]
         problems = list(dict.fromkeys([*problems, *shelf.problems, *self.update.problems, *unclear]))
         outages = [*(each for each in problems if isinstance(each, Outage)), *self.update.outages]
-        return Findings(list(_values(_chosen(readings))), coverage, told_once(problems, outages))
-
-
-def _chosen(readings: dict[Row, Reading]) -> list[Reading]:
-    """Only a row that is not plain can be one of several partial copies."""
-    plain, others = [], []
-    for row, reading in readings.items():
-        header = row.shard.outline.others.get(row.number)
-        if header and reading.skim:
-            others.append((Log(header.path, (), header.mtime, compacted=header.is_compacted), reading))
-        else:
-            plain.append(reading)
-    return plain + [reading for _, reading in one_per_attempt(others)]
-
-
-def _values(readings: Iterable[Reading]) -> Iterator[object]:
-    return (reading.value for reading in readings if reading.verdict)
+        values = [reading.value for reading in one_each(readings) if reading.verdict]
+        return Findings(values, coverage, told_once(problems, outages))

@@ -1,0 +1,175 @@
+"""Logs, the index, an export and their mixtures give the same rows, whatever becomes of the logs."""
+
+import json
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+from unittest import mock
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from logs import HOUR, MIDNIGHT, SAMPLES, App, command, failure, insert, iso, node, save, scan
+
+import sparklog
+
+tables = st.sampled_from(["db.a", "db.b", "db.c", "other.a", "cat.db.a"])
+folders = st.sampled_from(["hdfs://nn/lake/x", "hdfs://nn/lake/x/dt=1", "hdfs://nn/lake", "/warehouse/db.db/b", "in"])
+hosts = st.sampled_from(["n1", "n1.example.com", "n2", "n3"])
+scans = st.one_of(
+    tables.map(scan),
+    folders.map(lambda folder: scan(path=folder)),
+    st.builds(scan, tables, folders.filter(lambda each: each != "in")),
+)
+
+
+def to_folder(folder, source):
+    name = "Execute InsertIntoHadoopFsRelationCommand"
+    return node(name, f"{name} {folder}, false, Parquet, [path={folder}], Append, [id]", [source])
+
+
+plans = st.one_of(
+    scans,
+    st.builds(insert, tables, scans),
+    st.builds(insert, tables, scans, scans, partition=st.just("dt=1")),
+    st.builds(to_folder, folders, scans),
+    st.just(node("Execute TruncateTableCommand")),
+    st.just(command("AlterTableRenameCommand", "`db`.`a`, `db`.`c`, false")),
+)
+
+
+@st.composite
+def apps(draw, number):
+    own = draw(st.lists(hosts, min_size=1, max_size=3, unique=True))
+    app = App(number, draw(st.integers(0, 40)), own, draw(st.sampled_from(["ann", "bob"])), f"job {number % 2}")
+    app.set({"spark.yarn.tags": f"tag{number % 2}", "spark.yarn.queue": f"q{number % 2}"})
+    for _ in range(draw(st.integers(1, 3))):
+        reasons = st.sampled_from([None, None, failure()])
+        tasks = draw(st.lists(st.tuples(st.sampled_from(own), st.sampled_from([200, 900]), reasons), max_size=3))
+        app.query(
+            draw(plans), on=tasks, took=draw(st.sampled_from([0.1, 13])), error=draw(st.sampled_from(["", "", "boom"]))
+        )
+    return app.end()
+
+
+QUESTIONS = [
+    *(
+        ("find", (), {name: value})
+        for name, value in [("table", "a"), ("writes", "db.*"), ("path", "/lake/x"), ("host", "n1")]
+    ),
+    *(
+        ("find", (), {name: value})
+        for name, value in [("failed", True), ("error", "space"), ("tag", "tag1"), ("queue", "q0")]
+    ),
+    ("find", (), {"name": "job 1", "user": "ann"}),
+    ("find", (), {"limit": 2}),
+    ("find", (), {"limit": 2, "by": "query", "reads": "db.b", "possible": True}),
+    ("find", (), {"table": "db.a", "column": "id"}),
+    ("tables", (), {}),
+    ("tables", (), {"reads": "db.a"}),
+    ("columns", ("db.b",), {}),
+    ("hosts", (), {}),
+    ("failures", (), {}),
+    ("failures", (), {"host": "n2"}),
+    *(("lineage", (name,), {}) for name in ("db.a", "db.c", "/lake/x")),
+    ("lineage", ("db.b",), {"downstream": True, "depth": 1}),
+    ("lineage", ("db.b",), {"partition": "dt=2"}),
+    ("lineage", ("db.a",), {"column": "id"}),
+    ("show", ("0002",), {}),
+]
+windows = st.sampled_from([{}, {}, {"since": iso(20)}, {"until": iso(26)}, {"since": iso(5), "until": iso(30)}])
+
+
+def answer(question, window, *places, **options):
+    name, arguments, conditions = question
+    result = getattr(sparklog, name)(*arguments, log_dir=places, **conditions, **window, **options)
+    parts = [
+        result.rows,
+        result.possible,
+        result.has_more,
+        result.coverage.unnamed,
+        getattr(result, "to_rebuild", None),
+    ]
+    return json.loads(msgspec.json.encode(parts), object_hook=lambda each: {**each, "log": None})
+
+
+def write(app, folder, lines, compacted=0):
+    """As a rolling log with a part for each line. Compaction keeps only what is about the application itself."""
+    shutil.rmtree(folder := folder / f"eventlog_v2_{app.name}", ignore_errors=True)
+    events, has_ended = app.lines()[:lines], lines >= len(app.events)
+    times = [each.get("Timestamp") or each.get("time") or 0 for each in app.events[:lines]]
+    hours = (max(times) - MIDNIGHT) / HOUR
+    if compacted:
+        kept = [line for line in events[:compacted] if not any(word in line for word in (b"SQL", b"Job", b"Task"))]
+        save(folder / f"events_1_{app.name}.compact", b"".join(kept), hours)
+    save(folder / f"events_{1 + bool(compacted)}_{app.name}", b"".join(events[compacted:]), hours)
+    save(folder / f"appstatus_{app.name}{'' if has_ended else '.inprogress'}", b"", hours)
+
+
+steps = st.tuples(
+    st.integers(0, 4),
+    st.sampled_from(["grow", "grow", "finish", "finish", "finish", "export", "compact", "vanish"]),
+    st.sampled_from(QUESTIONS),
+)
+
+
+@settings(max_examples=30)
+@given(st.tuples(*map(apps, range(1, 6))), st.lists(steps, min_size=6, max_size=14), windows)
+def test_as_logs_appear_grow_are_compacted_and_vanish(scripts, history, window):
+    written, compacted, gone = [0] * 5, [0] * 5, set()
+    with tempfile.TemporaryDirectory() as scratch, mock.patch("sparklog.history.index.shards.ROWS_PER_SHARD", 2):
+        logs, everything, export, fresh = (Path(scratch, name) for name in ("logs", "everything", "export", "fresh"))
+        logs.mkdir(), everything.mkdir()
+
+        def check(question):
+            assert answer(question, window, logs) == answer(question, window, logs, index=False)
+            truth = answer(question, window, everything, index=False)
+            assert (
+                answer(question, window, logs, export) == answer(question, window, export, logs, index=False) == truth
+            )
+
+        sparklog.export(log_dir=logs, output=export)
+        for at, step, question in history:
+            app = scripts[at]
+            if step in ("export", "compact", "vanish"):
+                sparklog.export(log_dir=logs, output=export)
+            if step == "vanish" and written[at]:
+                gone.add(at)
+                shutil.rmtree(logs / f"eventlog_v2_{app.name}", ignore_errors=True)
+            elif step != "export" and at not in gone:
+                ends = [
+                    number
+                    for number, line in enumerate(app.lines()[: written[at] - 1], 1)
+                    if b"SQLExecutionEnd" in line
+                ]
+                compacted[at] = max(ends, default=0) if step == "compact" and written[at] else compacted[at]
+                written[at] = {"grow": written[at] + 6, "finish": 99}.get(step, written[at] or 99)
+                write(app, logs, written[at], compacted[at])
+                write(app, everything, written[at])
+            check(question)
+        sparklog.export(log_dir=logs, output=export)
+        sparklog.export(log_dir=logs, output=fresh)
+        for question in QUESTIONS:
+            truth = answer(question, window, everything, index=False)
+            assert answer(question, window, export) == answer(question, window, export, fresh) == truth, question
+            assert answer(question, window, fresh) == answer(question, window, logs), question
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        return sparklog.export(log_dir=SAMPLES, output=tmp_path_factory.mktemp("export")).place
+
+
+@pytest.mark.parametrize("window", [{}, {"since": "2023-08-21 02:00Z"}, {"until": "2023-08-21 06:00Z"}])
+def test_on_real_logs(exported, window):
+    names = [row.table for row in sparklog.tables(log_dir=SAMPLES)]
+    questions = [(name, (), {}) for name in ("find", "tables", "hosts", "failures")]
+    questions += [("lineage", (table,), more) for table in names[::3] for more in ({}, {"column": "*"})]
+    questions += [("show", ("0028",), {"query": 3}), ("diff", ("0011",), {}), ("find", (), {"conf": "spark.master=*"})]
+    for question in questions[:: 1 if not window else 3]:
+        truth = answer(question, window, SAMPLES, index=False)
+        assert answer(question, window, exported) == answer(question, window, SAMPLES) == truth, question
