@@ -86,18 +86,22 @@ class HdfsClient(Backend):
         return data[:size]
 
     def upload(self, local: str, path: str) -> None:
-        with _denials(), open(local, "rb") as source, self._client.create(split_uri(path)[2]) as target:
+        with _denials(), open(local, "rb") as source, self._client.create(self._with_folders(path)) as target:
             shutil.copyfileobj(source, target)
 
     def move(self, source: str, target: str) -> None:
-        path = split_uri(target)[2]
         with _denials():
-            self._client.mkdirs(path.rpartition("/")[0] or "/", create_parent=True)
-            self._client.rename(split_uri(source)[2], path, overwrite=True)
+            self._client.rename(split_uri(source)[2], self._with_folders(target), overwrite=True)
 
     def delete(self, path: str) -> None:
         with _denials():
             self._client.delete(split_uri(path)[2], recursive=True)
+
+    def _with_folders(self, uri: str) -> str:
+        """Its path. Folders that came about by themselves would be as open to writers as the one above them."""
+        path = split_uri(uri)[2]
+        self._client.mkdirs(path.rpartition("/")[0] or "/", 0o755, create_parent=True)
+        return path
 
     def _native_chunks(self, part: Part, offset: int, most: int = sys.maxsize) -> Chunks:
         try:
