@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 
 import msgspec
+from logs import App, scan
+
+import sparklog
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "sparklog"]
@@ -48,4 +51,17 @@ def without_log(rows):
 def contents(frames, without="run"):
     """The rows of each exported table, in a form that can be compared."""
     columns = {name: sorted(set(frames[name].columns) - {"run", without}) for name in TABLES}
-    return {name: sorted(map(str, frames[name].select(*columns[name]).collect())) for name in TABLES}
+    rows = {name: frames[name].select(*columns[name]).collect() for name in TABLES}
+    return {name: sorted(json.dumps(row.asDict(), sort_keys=True, default=str) for row in rows[name]) for name in TABLES}
+
+
+def export_twice(logs, output, **options):
+    """The second run replaces a file in each place where one can be replaced. Returns what a search then finds."""
+    server = App(1).query(scan("db.t"), took=None)
+    running = server.write(logs)
+    sparklog.export(log_dir=logs, output=output, **options)
+    running.unlink()
+    server.query(scan("db.late")).end().write(logs)
+    App(2).query(scan("db.late")).end().write(logs)
+    sparklog.export(log_dir=logs, output=output, **options)
+    return numbers(sparklog.find(log_dir=output, table="db.late", status="ended", **options))

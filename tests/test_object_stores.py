@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from clouds import ACCOUNT_KEY
-from helpers import all_queries, comparable, contents, run
+from helpers import all_queries, comparable, contents, export_twice, run
 from logs import HISTORY, MAIN_TABLE, App, scan
 from servers import write_site
 from sparks import s3a_jars
@@ -80,6 +80,27 @@ def test_the_spark_engine_through_s3a(spark_on_s3a):
 def test_an_export_from_s3a_to_s3a(spark_on_s3a, history_rows):
     assert not sparklog.export(spark_on_s3a, log_dir="s3a://bucket/history", output="s3a://bucket/export").problems
     assert contents(sparklog.read_export(spark_on_s3a, "s3a://bucket/export"), without="log") == history_rows
+
+
+@pytest.mark.spark
+def test_spark_replaces_an_exports_files_on_s3a(spark_on_s3a, logs):
+    assert export_twice(logs, "s3a://bucket/twice", spark=spark_on_s3a) == [1, 2]
+
+
+@pytest.mark.parametrize("cloud", ["s3", "gcs", "azurite"])
+def test_an_export_is_written_and_searched_without_spark(cloud, request, settings, logs, monkeypatch):
+    server = request.getfixturevalue(cloud)
+    if cloud == "s3":
+        settings(on_s3(server))
+        server.put(logs, "exports", "")
+        place = "s3a://exports/history"
+    elif cloud == "gcs":
+        settings(server.settings)
+        place = server.put(logs, "exports")
+    else:
+        monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", server.connection("prod"))
+        place = server.put(logs, "prod", "exports")
+    assert export_twice(logs, f"{place}/kept") == [1, 2]
 
 
 @pytest.mark.parametrize(

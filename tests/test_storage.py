@@ -6,7 +6,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from helpers import ROOT, comparable, numbers, run, run_json, without_log
+from helpers import ROOT, comparable, export_twice, numbers, run, run_json, without_log
 from logs import MAIN_TABLE, SAMPLES, App, save, scan
 from servers import HDFS_JARS, free_port, write_site
 from sparks import CLUSTER
@@ -186,3 +186,47 @@ def test_the_client_of_hadoop_2_lists_and_reads(on_hdfs, monkeypatch):
     store = RemoteStore(start_hadoop_client({}))
     read = {part.path.removeprefix(f"{on_hdfs}/"): store.open(part).read() for part in store.walk(on_hdfs, None)}
     assert read == {str(file.relative_to(SAMPLES)): file.read_bytes() for file in SAMPLES.rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize("place", ["hdfs://hdfs-cluster/exports/direct", "viewfs://view/mounted/exports/mounted"])
+def test_an_export_on_hdfs_needs_no_jvm(hdfs, logs, place, monkeypatch):
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(hdfs.conf_dir))
+    monkeypatch.setattr("sparklog.logs.storage.Storage.start_hadoop_client", None)
+    assert export_twice(logs, place) == [1, 2]
+
+
+@pytest.mark.spark
+def test_spark_writes_and_searches_an_export_on_hdfs(hdfs, logs, spark):
+    assert export_twice(logs, f"{hdfs.url}/exports/by-spark", spark=spark) == [1, 2]
+
+
+def test_a_reader_needs_no_right_to_the_logs_nor_to_write(hdfs, logs):
+    App().query(scan("db.t")).end().write(logs)
+    place, export = hdfs.put(logs, "/private/logs"), f"{hdfs.url}/private/export"
+    hdfs.client.set_permission(f"/private/logs/{App().name}", 0o600)
+    assert run("export", "--log-dir", place, "--output", export, env={"HADOOP_USER_NAME": "hdfs"}).returncode == 0
+    assert run("find", "--table", "db.t", "--log-dir", place).returncode == 2
+    assert run("find", "--table", "db.t", "--log-dir", place, "--log-dir", export).returncode == 0
+    refused = run("export", "--log-dir", place, "--output", export)
+    assert (refused.returncode, "The export failed" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("kept_in", ["index", "export"])
+def test_a_finished_rolling_log_on_hdfs_is_listed_once(hdfs, logs, tmp_path, monkeypatch, kept_in):
+    from sparklog.logs.stores.hdfs import HdfsClient
+
+    for number in (1, 2, 3):
+        App(number).query(scan("db.t")).end().roll(logs)
+    App(4).query(scan("db.t")).end().write(logs / f"eventlog_v2_{App(3).name}")
+    place, listed, children = hdfs.put(logs, f"/rolling/{kept_in}"), [], HdfsClient.children
+    options = {"log_dir": [place, tmp_path / "out"], "index": False} if kept_in == "export" else {"log_dir": place}
+    sparklog.export(log_dir=place, output=tmp_path / "out") if kept_in == "export" else sparklog.find(**options)
+    monkeypatch.setattr(
+        HdfsClient, "children", lambda client, folder: listed.append(folder[-4:]) or children(client, folder)
+    )
+    hdfs.client.delete(f"/rolling/{kept_in}/eventlog_v2_{App(2).name}/appstatus_{App(2).name}")
+    with hdfs.client.create(f"/rolling/{kept_in}/eventlog_v2_{App(2).name}/appstatus_{App(2).name}"):
+        pass
+    assert numbers(sparklog.find(table="db.t", **options)) == [1, 2, 3, 4]
+    assert sorted(listed) == sorted([place[-4:], "0002", "0003"])
+    assert numbers(sparklog.find(table="db.t", column="id", **options)) == [1, 2, 3, 4]

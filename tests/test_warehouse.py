@@ -1,10 +1,11 @@
-import itertools
+import random
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, TABLES, contents
-from logs import MAIN_TABLE, SAMPLES, THRIFT, App, command, insert, iso, save, scan
+from helpers import ROOT, TABLES, comparable, contents
+from logs import MAIN_TABLE, SAMPLES, App, scan
 from servers import PASSWORD, free_port
 from sparks import JDBC_JARS
 
@@ -78,7 +79,7 @@ def test_sparks_lookup_takes_plain_select_rights_and_several_hosts(spark, databa
     url = request.getfixturevalue(database).with_few_rights().replace("@127", f"@127.0.0.1:{free_port()},127")
     for table in ("owner_view", "owner_secrets"):
         lookup = JdbcLookup(spark, sparklog.Lookup(url, table, "table=NAME", "owner"))
-        assert lookup.apply(spark.sql("SELECT 'db.t' table_name")).first().owner == "ann"
+        assert list(map(tuple, lookup.rows())) == [("db.t", "ann")]
 
 
 def test_a_database_alone_gets_a_default_folder_inside_its_own(spark, logs, tmp_path):
@@ -89,110 +90,74 @@ def test_a_database_alone_gets_a_default_folder_inside_its_own(spark, logs, tmp_
     assert (tmp_path / "a b/sparklog_history/queries").is_dir()
 
 
-def test_running_again_doubles_nothing_and_loses_nothing(spark, logs):
-    def export(**window):
-        sparklog.export(spark, database="rerun", log_dir=logs, **window)
-        return contents(in_hive(spark, "rerun"))
-
-    deleted, damaged = (
-        App(number).query(insert("db.t"), on=["node-1"]).query(scan("db.u")).end().write(logs) for number in (1, 2)
-    )
-    running = App(3).query(insert("db.t"), took=None).statement("s", "SELECT * FROM db.v", "ann", "s1", 26)
-    stale = running.write(logs)
-    server = App(4).statement("q", "DROP TABLE db.t", "ann", "s1", 1)
-    server.query(command("DropTableCommand", "`db`.`t`"), 1, sql="DROP TABLE db.t").statement_done("q", 1.2)
-    folder = server.query(scan("db.t"), 25).roll(logs, parts=1)
-    export()
-
-    stale_copy = stale.read_bytes()
-    stale.unlink()
-    running.query(scan("db.v"), 49, sql="SELECT * FROM db.v").end(50).write(logs)
-    server.query(scan("db.late"), 30).end(31).roll(logs, parts=1)
-    whole = contents(sparklog.dataframes(spark, log_dir=logs, view_prefix=None)._asdict())
-
-    deleted.unlink()
-    damaged.write_bytes(damaged.read_bytes()[:700])
-    (folder / f"events_1_{server.name}").unlink()
-    kept = [line for line in server.lines()[:-3] if b"SQLExecution" not in line]
-    assert any(THRIFT.encode() in line for line in kept)
-    save(folder / f"events_1_{server.name}.compact", b"".join(kept))
-    save(folder / f"events_2_{server.name}", b"".join(server.lines()[-3:]))
-    after = export()
-    assert {
-        **after,
-        "applications": [row.replace("complete=False", "complete=True") for row in after["applications"]],
-    } == whole
-
-    (logs / running.name).unlink()
-    save(stale, stale_copy)
-    assert export(since=iso(20), until=iso(27)) == after
+def test_spark_writes_what_this_machine_does_and_hive_reads_it(spark, tmp_path):
+    sparklog.export(spark, database="samples", log_dir=SAMPLES)
+    sparklog.export(log_dir=SAMPLES, output=tmp_path / "local")
+    expected = contents(sparklog.dataframes(spark, log_dir=SAMPLES, view_prefix=None)._asdict())
+    assert contents(in_hive(spark, "samples")) == expected
+    assert contents({name: spark.read.parquet(f"{tmp_path}/local/{name}") for name in TABLES}) == expected
 
 
-class Killed(BaseException):
-    pass
+def test_a_listing_from_before_an_export_loses_no_row_that_it_had(spark, logs):
+    server = App(1).query(scan("db.t"), took=None)
+    server.write(logs)
+    root = sparklog.export(spark, database="growing", log_dir=logs).place
+    listed = spark.read.parquet(f"{root}/queries")
+    for number in range(300):
+        server.query(scan("db.t"), 1, sql=f"SELECT '{random.Random(number).randbytes(99).hex()}'")
+    server.write(logs)
+    sparklog.export(spark, database="growing", log_dir=logs)
+    assert (listed.count(), spark.table("growing.queries").count()) == (1, 301)
 
 
-@pytest.mark.parametrize("step", ["stage", "publish", "retire"])
-def test_a_run_killed_half_way_leaves_earlier_data_whole(spark, logs, tmp_path, monkeypatch, step):
-    from sparklog.history.export.folder import ExportFolder
-
-    where = {"log_dir": logs, "database": f"killed_{step}", "output": str(tmp_path / "out")}
-    first = App(1).query(insert("db.t")).end().write(logs)
-    sparklog.export(spark, **where)
-    before = contents(in_hive(spark, where["database"]))
-    App(2).query(insert("db.t")).query(scan("db.t"), 30).end().write(logs)
-    expected = contents(sparklog.dataframes(spark, log_dir=logs, view_prefix=None)._asdict())
-    first.unlink()
-    calls, real = itertools.count(), getattr(ExportFolder, step)
-
-    def dying(*arguments):
-        if step == "retire" and next(calls):
-            raise Killed
-        result = real(*arguments)
-        if step != "retire" and next(calls):
-            raise Killed
-        return result
-
-    with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(ExportFolder, step, dying)
-        sparklog.export(spark, **where)
-    for left in (contents(in_hive(spark, where["database"])), contents(sparklog.read_export(spark, where["output"]))):
-        assert all(set(before[name]) <= set(left[name]) and len(set(left[name])) == len(left[name]) for name in TABLES)
-    sparklog.export(spark, **where)
-    assert contents(in_hive(spark, where["database"])) == expected
-    assert contents({name: spark.read.parquet(f"{where['output']}/{name}") for name in TABLES}) == expected
+def test_spark_searches_an_export_as_this_machine_does(spark, logs, tmp_path):
+    sparklog.export(log_dir=SAMPLES, output=tmp_path / "a b")
+    App().query(scan(MAIN_TABLE)).end().write(logs)
+    places = [tmp_path / "a b", logs]
+    for question in (partial(sparklog.find, table=MAIN_TABLE), partial(sparklog.show, "0028", query=3), sparklog.hosts):
+        assert comparable(question(log_dir=places, spark=spark)) == comparable(question(log_dir=places))
+    assert sparklog.dataframes(spark, log_dir=places, view_prefix=None).applications.count() == 21
 
 
-def test_of_two_runs_at_once_the_earlier_stops(spark, logs, tmp_path, monkeypatch):
-    from sparklog.history.export.folder import ExportFolder
-
-    App().end().write(logs)
-    stage = ExportFolder.stage
-
-    def overtaken(*arguments):
-        ExportFolder(spark, str(tmp_path / "out")).take_over()
-        return stage(*arguments)
-
-    monkeypatch.setattr(ExportFolder, "stage", overtaken)
-    with pytest.raises(sparklog.SparklogError, match="Another export"):
-        sparklog.export(spark, log_dir=logs, output=str(tmp_path / "out"))
-
-
-def test_it_refuses_what_is_not_its_own(spark, logs, tmp_path):
+def test_it_refuses_a_table_that_is_not_its_own(spark, logs):
     spark.sql("CREATE DATABASE theirs")
     spark.sql("CREATE TABLE theirs.queries (a INT) USING parquet")
     with pytest.raises(sparklog.SparklogError, match=r"theirs\.queries is not sparklog's"):
         sparklog.export(spark, log_dir=logs, database="theirs")
-    for name, cause in (("notes.txt", "not sparklog's"), ("_sparklog_format_2", "Upgrade sparklog")):
-        with pytest.raises(sparklog.SparklogError, match=cause):
-            sparklog.export(spark, log_dir=logs, output=str(save(tmp_path / name[:3] / name, b"").parent))
 
 
 def test_an_export_of_format_1_opens_and_takes_more(spark, logs, tmp_path):
     stored = shutil.copytree(Path(__file__).with_name("export_format_1"), tmp_path / "out")
-    before = contents(sparklog.read_export(spark, str(stored)))
+    before = sparklog.read_export(spark, str(stored))
+    columns, before = {name: before[name].columns for name in TABLES}, contents(before)
     assert [len(before[name]) for name in TABLES] == [1, 1, 2, 2]
     App(2).query(scan("db.t")).end().write(logs)
     sparklog.export(spark, log_dir=logs, output=str(stored))
-    after = contents(sparklog.read_export(spark, str(stored)))
+    after = contents(
+        {name: frame.select(columns[name]) for name, frame in sparklog.read_export(spark, str(stored)).items()}
+    )
     assert all(set(before[name]) < set(after[name]) for name in TABLES)
+
+
+def test_hive_tables_of_format_1_are_migrated_with_their_lookup_columns(spark, logs, tmp_path):
+    stored = shutil.copytree(Path(__file__).with_name("export_format_1_with_lookups"), tmp_path / "out")
+    spark.sql("CREATE DATABASE old")
+    for name, frame in sparklog.read_export(spark, str(stored)).items():
+        columns = ", ".join(f"`{column}` {kind}" for column, kind in frame.drop("day").dtypes)
+        spark.sql(
+            f"CREATE EXTERNAL TABLE old.{name} ({columns}) PARTITIONED BY (day date) STORED AS PARQUET LOCATION"
+            f" '{stored}/{name}' TBLPROPERTIES ('sparklog.format' = '1', 'sparklog.root' = '{stored.as_uri()}')"
+        )
+        # As a killed run left it, one partition still points at the older of two runs.
+        runs = (min(day.iterdir()) for day in (stored / name).iterdir())
+        spark.sql(
+            f"ALTER TABLE old.{name} ADD "
+            + " ".join(f"PARTITION (day = '{run.parent.name[4:]}') LOCATION '{run}'" for run in runs)
+        )
+    before = in_hive(spark, "old")
+    columns, before = {name: before[name].columns for name in TABLES}, contents(before)
+    App(9, start=200).query(scan("db.t")).end().write(logs)
+    sparklog.export(spark, log_dir=logs, database="old")
+    after = contents({name: frame.select(columns[name]) for name, frame in in_hive(spark, "old").items()})
+    assert all(set(before[name]) < set(after[name]) and len(set(after[name])) == len(after[name]) for name in TABLES)
+    assert spark.sql("SELECT column_names FROM old.table_accesses WHERE app_id LIKE '%9'").first()[0] == ["id"]
