@@ -1,0 +1,117 @@
+"""Print how the index and an export answer at 100,000 and 1,000,000 applications, as ratios in one run.
+
+It needs the `test` extra too. Making its data takes about an hour the first time.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from harness import HERE, QUESTION, SPARKLOG, Run, fleet, header, made, prepare, row, run
+from warehouse import app_id, table_of, write_logs
+
+sys.path.append(str(HERE.parent / "tests"))
+from relay import relay_to
+from servers import answers, free_port, running, wait_until
+
+TABLE = table_of(402)
+FIND = ["find", "--table", TABLE, "--format", "ids"]
+LOOKUPS = {
+    "`find`": FIND,
+    "`find --limit 10`": ["find", "--limit", "10"],
+    "`show`": ["show", app_id(77_777)],
+    "`lineage`": ["lineage", TABLE],
+}
+TOTALS = {"`tables`": ["tables", "--format", "csv"], "`hosts`": ["hosts"], "`failures`": ["failures"]}
+MAX_MEGABYTES = 300
+EXPORTED_LOGS = 30_000
+
+
+def best(commands: dict[str, Sequence[object]], rounds: int = 4) -> dict[str, Run]:
+    """They take turns, and the least disturbed run of each counts."""
+    runs = [{name: run(command) for name, command in commands.items()} for _ in range(rounds)]
+    return {name: min(each[name] for each in runs) for name in commands}
+
+
+def report(case: str, own: Run, beside: str, other: Run, target: float, megabytes: float = float("inf")) -> None:
+    ratio = own.seconds / other.seconds
+    memory = f"{own.megabytes:.0f} MB" + " (missed)" * (own.megabytes > megabytes)
+    verdict = f"{target:g}x" + " (missed)" * (ratio > target)
+    row(case, f"{own.seconds:.2f} s", memory, beside, f"{other.seconds:.2f} s", f"{ratio:.2f}x", verdict)
+
+
+def logs_of(data: Path, count: int) -> Path:
+    return made(data / f"warehouse-{count}", partial(write_logs, first=0, last=count))
+
+
+def with_the_index(data: Path, count: int) -> None:
+    logs = logs_of(data, count)
+    run([*SPARKLOG, *FIND, "--log-dir", logs])
+    commands = {name: [*SPARKLOG, *words, "--log-dir", logs] for name, words in LOOKUPS.items()}
+    runs = best({**commands, "listing": ["find", logs, "-type", "f", "-printf", "%s %T@"]}, rounds=3)
+    for name in LOOKUPS:
+        report(f"{name}, index of {count:,}", runs[name], "`find -printf`", runs["listing"], 4, MAX_MEGABYTES)
+
+
+def on_the_export(data: Path, export: Path) -> None:
+    commands = {name: [*SPARKLOG, *words, "--log-dir", export] for name, words in (LOOKUPS | TOTALS).items()}
+    runs = best({**commands, "small": [*SPARKLOG, "find", *QUESTION, "--log-dir", fleet(data, "zstd")]})
+    for name in commands:
+        limits = (5, MAX_MEGABYTES) if name in LOOKUPS else (30,)
+        report(f"{name}, export of 1,000,000", runs[name], "later search of 600", runs["small"], *limits)
+
+
+@contextmanager
+def bucket_with(export: Path, data: Path) -> Iterator[str]:
+    """An S3 server on loopback, behind a relay that delays each request by 30 ms."""
+    import boto3
+
+    port = free_port()
+    os.environ |= {"AWS_ACCESS_KEY_ID": "fake", "AWS_SECRET_ACCESS_KEY": "fake", "AWS_DEFAULT_REGION": "us-east-1"}
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    with running([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port], data / "s3.log"):
+        wait_until(lambda: answers(port), "the S3 server")
+        client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{port}")
+        client.create_bucket(Bucket="team")
+        for file in filter(Path.is_file, export.rglob("*")):
+            client.put_object(Bucket="team", Key=f"export/{file.relative_to(export)}", Body=file.read_bytes())
+        with relay_to(port) as relay:
+            relay.latency, os.environ["AWS_ENDPOINT_URL"] = 0.03, relay.endpoint
+            yield "s3://team/export"
+
+
+def in_a_bucket(data: Path, export: Path) -> None:
+    with bucket_with(export, data) as address:
+        runs = best({str(place): [*SPARKLOG, *FIND, "--log-dir", place] for place in (address, export)}, rounds=3)
+    assert runs[address].output == runs[str(export)].output
+    report("`find`, that export in a bucket 30 ms away", runs[address], "the same on disk", runs[str(export)], 10)
+
+
+def a_later_run(data: Path) -> None:
+    shutil.rmtree(scratch := data / "later-run", ignore_errors=True)
+    (logs := scratch / "logs").mkdir(parents=True)
+    command = [*SPARKLOG, "export", "--log-dir", logs, "--output", scratch / "export"]
+    write_logs(logs, 0, EXPORTED_LOGS)
+    first = run(command)
+    write_logs(logs, EXPORTED_LOGS, EXPORTED_LOGS + EXPORTED_LOGS // 100)
+    report(f"`export` with 1% more than {EXPORTED_LOGS:,} logs", run(command), "the first run", first, 0.15)
+
+
+def main() -> None:
+    data = prepare(__doc__)
+    command = [*SPARKLOG, "export", "--log-dir", logs_of(data, 1_000_000), "--output"]
+    export = made(data / "export-1000000", lambda out: run([*command, out]))
+    header("Case", "Time", "Memory", "Beside", "Its time", "Ratio", "Target")
+    for count in (100_000, 1_000_000):
+        with_the_index(data, count)
+    on_the_export(data, export)
+    in_a_bucket(data, export)
+    a_later_run(data)
+
+
+if __name__ == "__main__":
+    main()
