@@ -52,7 +52,9 @@ def contents(frames, without="run"):
     """The rows of each exported table, in a form that can be compared."""
     columns = {name: sorted(set(frames[name].columns) - {"run", without}) for name in TABLES}
     rows = {name: frames[name].select(*columns[name]).collect() for name in TABLES}
-    return {name: sorted(json.dumps(row.asDict(), sort_keys=True, default=str) for row in rows[name]) for name in TABLES}
+    return {
+        name: sorted(json.dumps(row.asDict(), sort_keys=True, default=str) for row in rows[name]) for name in TABLES
+    }
 
 
 def export_twice(logs, output, **options):

@@ -63,3 +63,38 @@ def test_an_hour_that_happens_twice_is_taken_in_whole():
 def test_a_doubtful_time_is_refused_by_name(options, cause):
     with pytest.raises(SparklogError, match=cause):
         parse_window(**options)
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "read"),
+    [
+        ("08:00", "14:00", ("08-21 08:00", "08-21 14:00")),
+        ("8am", "2:30 PM", ("08-21 08:00", "08-21 14:30")),
+        ("22:00", "02:00", ("08-20 22:00", "08-21 02:00")),
+        ("08：00", None, ("08-21 08:00", None)),
+        ("00:00Z", None, ("08-21 08:00", None)),
+        (None, "14:00", (None, "08-21 14:00")),
+        ("2d", "09:00", ("08-19 10:00", "08-21 09:00")),
+        ("2023-08-01 08:00", "14:00", ("08-01 08:00", "08-01 14:00")),
+        ("20230801", "14:00", ("08-01 00:00", "08-01 14:00")),
+        ("2023-08-01 23:00", "24:00", ("08-01 23:00", "08-02 00:00")),
+        ("08:00", "2023-08-01 14:00", ("08-01 08:00", "08-01 14:00")),
+    ],
+)
+def test_a_time_of_day_takes_its_date_from_the_other_bound_or_from_now(monkeypatch, since, until, read):
+    monkeypatch.setattr(time, "time", lambda: EIGHT_IN_SHANGHAI / 1000 + 2 * 3600)
+    window = parse_window(since=since, until=until, tz="GMT+8")
+    moments = (each and datetime.fromtimestamp(each / 1000, window.zone) for each in (window.since, window.until))
+    assert tuple(each and f"{each:%m-%d %H:%M}" for each in moments) == read
+
+
+@pytest.mark.parametrize("text", ["yesterday 08:00", "Yesterday at 8am", "08:00 yesterday", "yesterday, 8:00"])
+def test_yesterday_with_a_time(text):
+    day = parse_window(since="yesterday", tz="UTC").since
+    window = parse_window(since=text, until="14:00", tz="UTC")
+    assert (window.since - day, window.until - day) == (8 * 3_600_000, 14 * 3_600_000)
+
+
+def test_a_time_of_day_that_does_not_exist_is_named_as_typed():
+    with pytest.raises(SparklogError, match="--since '25:00'"):
+        parse_window(since="25:00")

@@ -92,8 +92,8 @@ def _time(name: str, help: str) -> Decorator:
 
 zone = option("Time", "--tz", metavar="ZONE", help="GMT+8, +08:00, Asia/Shanghai... [default: this machine's]")
 window = _together(
-    _time("--since", "'2023-08-21 08:00', 20230821, epoch time, or an age: 90min, 2h, 7d."),
-    _time("--until", "Likewise. A bare date includes that day."),
+    _time("--since", "'2023-08-21 08:00', 08:00, 'yesterday 08:00', 20230821, epoch time, or an age: 90min, 2h, 7d."),
+    _time("--until", "Likewise. A bare date includes that day, and a bare time is on the day of --since."),
     zone,
 )
 conditions = _together(

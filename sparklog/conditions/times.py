@@ -11,6 +11,8 @@ from sparklog.errors import SparklogError
 Moment = str | int | float | datetime | date
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _OFFSET = r"(?:GMT|UTC|UT)?\s*([+-])(\d{1,2})(?::?(\d\d))?(?::?00)?"
+_CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[AP]M)?|\s*[AP]M)(?:\s*([A-Z+-].*))?"
+_DAY_WORD = re.compile(r"(today|yesterday)(?:[\s,]+(?:at\s+)?(\d.*))?|(\d.*?)[\s,]+(today|yesterday)", re.I)
 _DATE_AND_TIME = re.compile(
     r"(\d{4})(?:[-/.年](\d{1,2})[-/.月](\d{1,2})日?|(\d\d)(\d\d))"
     r"(?:[T\s_]*(\d{1,2})(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?\s*([AP]M)?\s*([A-Z+-].*)?)?",
@@ -59,21 +61,51 @@ def to_datetime(millis: int) -> datetime:
 def parse_moment(value: Moment, zone: tzinfo | None, option: str, is_end: bool = False) -> int:
     """Epoch milliseconds. As the end of a window, a bare date includes that day."""
     text = tidy(value.isoformat() if isinstance(value, date) else str(value))
+    if is_clock(text):
+        return latest_clock(text, zone, option, int(time.time() * 1000))
     try:
         millis = _parsed(text, zone, is_end)
     except (ValueError, OverflowError, OSError) as error:
         raise SparklogError(f"{option} {text!r}: {error}. Write it like '2023-08-21 08:00'.") from None
     if millis is None:
-        raise SparklogError(f"{option} {text!r} is not a time. Write '2023-08-21 08:00', 20230821, or an age like 2h.")
+        raise SparklogError(f"{option} {text!r} is not a time. Write '2023-08-21 08:00', 08:00, or an age like 2h.")
     return max(millis, 0)
+
+
+def is_clock(value: Moment) -> bool:
+    """Whether it is a time of day without its date."""
+    text = tidy(str(value))
+    return bool(re.fullmatch(_CLOCK, text, re.I)) and not _DAY_WORD.fullmatch(text)
+
+
+def is_age(value: Moment) -> bool:
+    return bool(_AGE.fullmatch(tidy(str(value)).lower())) and not is_clock(value)
+
+
+def parse_clock(value: Moment, zone: tzinfo | None, option: str, near: int, days: int, is_end: bool = False) -> int:
+    """That time of day, so many days after the day of `near`."""
+    text = tidy(str(value))
+    found = re.fullmatch(_CLOCK, text, re.I)
+    day = to_datetime(near).astimezone(zone_named(found[1]) if found and found[1] else zone).date() + timedelta(days)
+    try:
+        return parse_moment(f"{day} {text}", zone, option, is_end)
+    except SparklogError as error:
+        raise SparklogError(str(error).replace(f"{day} ", "", 1)) from None
+
+
+def latest_clock(value: Moment, zone: tzinfo | None, option: str, before: int) -> int:
+    """The last time that the clock showed this."""
+    same_day = parse_clock(value, zone, option, before, 0)
+    return same_day if same_day <= before else parse_clock(value, zone, option, before, -1)
 
 
 def _parsed(text: str, zone: tzinfo | None, is_end: bool) -> int | None:
     word = text.lower()
     if word == "now":
         return int(time.time() * 1000)
-    if word in ("today", "yesterday"):
-        text = f"{datetime.now(zone) - timedelta(days=word == 'yesterday'):%Y-%m-%d}"
+    if found := _DAY_WORD.fullmatch(text):
+        day = datetime.now(zone).date() - timedelta(days=(found[1] or found[4]).lower() == "yesterday")
+        text = f"{day} {found[2] or found[3] or ''}".rstrip()
     if re.match(r"\d{1,2}([-/.])\d{1,2}\1\d{2,4}\b", text):
         raise ValueError("it is ambiguous which of these numbers are the day, the month and the year")
     if re.fullmatch(r"20[0-3]\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d", text):

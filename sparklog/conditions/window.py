@@ -1,10 +1,11 @@
 """The time that a question is about."""
 
+import time
 from datetime import tzinfo
 
 from msgspec import Struct
 
-from sparklog.conditions.times import Moment, parse_moment, zone_named
+from sparklog.conditions.times import Moment, is_age, is_clock, latest_clock, parse_clock, parse_moment, zone_named
 from sparklog.errors import SparklogError
 from sparklog.model.answers import NO, YES, Answer, possibly
 from sparklog.model.application import Application
@@ -43,14 +44,30 @@ class Window(Struct, frozen=True):
 
 
 def parse_window(tz: str | None = None, **bounds: Moment | None) -> Window:
-    zone = zone_named(tz)
-    options = {name: "--" + name.replace("_", "-") for name in BOUNDS}
-    millis = {
-        name: parse_moment(value, zone, options[name], is_end=name == "until")
-        for name, value in bounds.items()
-        if value is not None
-    }
-    for start, end in (BOUNDS[:2], BOUNDS[2:]):
-        if start in millis and end in millis and millis[start] > millis[end]:
-            raise SparklogError(f"{options[start]} is later than {options[end]}. Swap them.")
+    millis: dict[str, int] = {}
+    for names in (BOUNDS[:2], BOUNDS[2:]):
+        period = _period(names, *map(bounds.get, names), zone_named(tz))
+        millis |= {name: each for name, each in zip(names, period, strict=True) if each is not None}
     return Window(**millis, tz=tz)
+
+
+def _period(
+    names: tuple[str, ...], start: Moment | None, end: Moment | None, zone: tzinfo | None
+) -> tuple[int | None, int | None]:
+    """A time of day without a date takes its day from the other bound, or else from now."""
+    first, last = ("--" + name.replace("_", "-") for name in names)
+    is_end, now = names[1] == "until", int(time.time() * 1000)
+    until = None if end is None or is_clock(end) else parse_moment(end, zone, last, is_end)
+    if start is not None and is_clock(start):
+        since: int | None = latest_clock(start, zone, first, now if until is None else until)
+    else:
+        since = None if start is None else parse_moment(start, zone, first)
+    if end is not None and until is None:
+        is_dated = start is not None and not is_age(start)
+        near = since if since is not None and is_dated else now
+        until = parse_clock(end, zone, last, near, 0, is_end)
+        # From 22:00 until 02:00.
+        until = parse_clock(end, zone, last, near, 1, is_end) if is_dated and until < near else until
+    if since is not None and until is not None and since > until:
+        raise SparklogError(f"{first} is later than {last}. Swap them.")
+    return since, until
