@@ -32,7 +32,7 @@ def pytest_configure(config):
                 "GOOGLE_",
                 "KRB5",
                 "PYSPARK_",
-                "SPARKLOG_LO",
+                *(f"SPARKLOG_{each}" for each in ("LO", "TZ", "HISTORY", "ENGINE", "NO_INDEX", "ON", "ADD", "SEP")),
             )
         ) or name in (
             "COLUMNS",

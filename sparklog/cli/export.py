@@ -16,7 +16,7 @@ from sparklog.cli import options
 @options.engine
 @options.history_server
 @options.lookup
-def export(database: str | None, output: str | None, engine: str, **given: Any) -> int:
+def export(database: str | None, output: str | None, engine: str | None, **given: Any) -> int:
     """Add the logs that are new or have changed to an export: Parquet tables that every command can search.
 
     Run it from cron, and give the export to --log-dir. A window picks applications, and each is stored whole.
@@ -29,9 +29,9 @@ def export(database: str | None, output: str | None, engine: str, **given: Any) 
     """
     from sparklog.cli.invocation import INCOMPLETE, lookup_of
     from sparklog.cli.progress import ProgressBar
-    from sparklog.conditions.criteria import parse_criteria
     from sparklog.history.export.format import check_pyarrow
     from sparklog.questions.export import export as write
+    from sparklog.questions.options import criteria_of, engine_of
     from sparklog.render.text import count, note
     from sparklog.render.wording import notes
 
@@ -39,16 +39,16 @@ def export(database: str | None, output: str | None, engine: str, **given: Any) 
         raise click.UsageError("There is nowhere to export to. Give --database, --output, or both.")
     check_pyarrow()
     lookup, spark, progress = lookup_of(given), None, ProgressBar()
-    zone = parse_criteria(since=given["since"], until=given["until"], tz=given["tz"]).window.zone
+    criteria_of(given)
     with ExitStack() as stack:
         stack.callback(progress.close)
-        if engine == "spark":
+        if engine_of({"engine": engine}) == "spark":
             from sparklog.runners.spark.session import session_for_command
 
             spark = session_for_command(hive=bool(database))
             stack.callback(spark.stop)
         result = write(spark, database=database, output=output, lookup=lookup, progress=progress, **given)
-    note(*notes.after_search(result, 0, 0, zone))
+    note(*notes.after_search(result, 0, 0, result.criteria.window.zone))
     note(
         f"Exported to {database or result.place}: {count(result.logs_read, 'log was', 'logs were')} new or had changed."
     )

@@ -45,7 +45,7 @@ def index(show_status: bool, clear: bool, **given: Any) -> int:
     with invoked(given, Coverage) as run:
         files, result = fill_index(**run.options)
     note(f"Read {count(files, 'new or changed file')}.")
-    note(*notes.after_search(result, 0, 0, None))
+    note(*notes.after_search(result, 0, 0, run.zone))
     return INCOMPLETE if result.problems else 0
 
 

@@ -10,7 +10,8 @@ from msgspec import Struct
 from sparklog.cli.destination import Destination
 from sparklog.cli.progress import ProgressBar
 from sparklog.errors import SparklogError
-from sparklog.questions.options import criteria_of
+from sparklog.logs.config.defaults import default_for
+from sparklog.questions.options import criteria_of, engine_of
 from sparklog.questions.result import Result
 from sparklog.render import records
 from sparklog.render.records import Record
@@ -25,17 +26,20 @@ FOUND, NOT_FOUND, INCOMPLETE = 0, 1, 2
 _LOOKUP_OPTIONS = ("lookup", "lookup_table", "on", "add")
 
 
-def lookup_of(given: dict[str, Any]) -> "Lookup | None":
-    """Takes the lookup's options out of those given."""
-    values, separator = [given.pop(name, None) for name in _LOOKUP_OPTIONS], given.pop("separator", ",")
-    if not any(values):
-        return None
-    if missing := [name for name, value in zip(_LOOKUP_OPTIONS, values, strict=True) if not value]:
+def lookup_of(given: dict[str, Any], fields: Sequence[str] = ()) -> "Lookup | None":
+    """Takes the lookup's options out of those given. A whole lookup from the defaults is for results with its field."""
+    typed = {name: given.pop(name, None) for name in (*_LOOKUP_OPTIONS, "separator") if name in given}
+    values = {name: value or (default_for(name) or (None,))[0] for name, value in typed.items()}
+    if not any(typed.get(name) for name in _LOOKUP_OPTIONS):
+        known = [*fields, *(["table", "host"] if "matches" in fields else [])]
+        if not all(map(values.get, _LOOKUP_OPTIONS)) or str(values["on"]).partition("=")[0].strip() not in known:
+            return None
+    if missing := [name for name in _LOOKUP_OPTIONS if not values[name]]:
         raise SparklogError(f"A lookup also needs --{' and --'.join(missing).replace('_', '-')}.")
     from sparklog.lookup.join import Lookup
 
-    url, table, on, add = values
-    return Lookup(url, table, on, add, separator)
+    url, table, on, add = (values[name] or "" for name in _LOOKUP_OPTIONS)
+    return Lookup(url, table, on, add, "" if typed["separator"] == "" else values["separator"] or ",")
 
 
 class Invocation:
@@ -44,11 +48,12 @@ class Invocation:
         self.format: str = given.pop("format", None) or by_ending
         self.limit: int | None = given.pop("limit", None)
         self.destination = Destination(given.pop("output", None), self.format)
-        self.lookup = lookup_of(given)
         self.progress = ProgressBar()
         self.fields = list(row_type.__struct_encode_fields__)
+        # A script that reads ids would not expect a team's columns after them.
+        self.lookup = lookup_of(given, self.fields if self.format != "ids" else ())
         self.added = self.lookup.added_names(self.fields) if self.lookup else []
-        given["index"], given["progress"] = not given.pop("no_index", False), self.progress
+        given["index"], given["progress"] = False if given.pop("no_index", False) else None, self.progress
         self.options = given
         self.zone = criteria_of(self.options).window.zone
 
@@ -113,11 +118,12 @@ def invoked(given: dict[str, Any], row_type: type[Struct]) -> Iterator[Invocatio
         run.lookup.check(run.fields)
     with ExitStack() as stack:
         stack.callback(run.progress.close)
-        if given.get("engine") == "spark":
+        if engine_of(given) == "spark":
             from sparklog.runners.spark.session import session_for_command
 
             spark = session_for_command()
             stack.callback(spark.stop)
             run.options["spark"] = run.destination.spark = spark
+            run.zone = criteria_of(run.options).window.zone
         run.destination.check()
         yield run

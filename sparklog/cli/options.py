@@ -90,7 +90,9 @@ def _time(name: str, help: str) -> Decorator:
     return option("Time", name, metavar="TIME", multiple=True, callback=_once, help=help)
 
 
-zone = option("Time", "--tz", metavar="ZONE", help="GMT+8, +08:00, Asia/Shanghai... [default: this machine's]")
+zone = option(
+    "Time", "--tz", metavar="ZONE", help="GMT+8, +08:00, Asia/Shanghai... [default: $SPARKLOG_TZ, or this machine's]"
+)
 window = _together(
     _time("--since", "'2023-08-21 08:00', 08:00, 'yesterday 08:00', 20230821, epoch time, or an age: 90min, 2h, 7d."),
     _time("--until", "Likewise. A bare date includes that day, and a bare time is on the day of --since."),
@@ -107,9 +109,7 @@ log_dir = option(
     "Where", "--log-dir", metavar="PLACE", multiple=True,
     help="A directory, URI, glob or single log. [default: $SPARKLOG_LOG_DIR, or Spark's own configuration]",
 )  # fmt: skip
-engine = option(
-    "Where", "--engine", type=choice("local", "spark"), default="local", help="local needs no JVM. [default: local]"
-)
+engine = option("Where", "--engine", type=choice("local", "spark"), help="local needs no JVM. [default: local]")
 history_server = option(
     "Where", "--history-server", metavar="URL", help="For links. [default: from Spark's configuration]"
 )
@@ -139,5 +139,5 @@ lookup = _together(
     option("Lookup", "--lookup-table", metavar="TABLE", help="The table to join."),
     option("Lookup", "--on", metavar="FIELD=COLUMN", help="A result field, or table or host, and its column."),
     option("Lookup", "--add", metavar="COLUMN", multiple=True, help="A column to add to the results."),
-    option("Lookup", "--separator", metavar="TEXT", default=",", help="Between several values. [default: ,]"),
+    option("Lookup", "--separator", metavar="TEXT", help="Between several values. [default: ,]"),
 )  # fmt: skip

@@ -27,12 +27,11 @@ class Places(NamedTuple):
 
 
 def places_of(log_dirs: Sequence[str], configuration: Configuration) -> Places:
-    typed = list(log_dirs) or list(filter(None, [os.environ.get("SPARKLOG_LOG_DIR")]))
-    if not typed:
+    if not log_dirs:
         return _configured(configuration)
     addresses = [
         _qualified(place, configuration.main, is_local=_starts_on_disk(place))
-        for text in typed
+        for text in log_dirs
         for place in _listed(text)
     ]
     if not addresses:

@@ -59,7 +59,7 @@ def dataframes(spark: SparkSession, *, view_prefix: str | None = "", **options: 
     Each DataFrame also becomes a temporary view of its name after `view_prefix`, unless that is None.
     """
     runner = _KeepingRunner(spark)
-    with open_source(options, runner) as (source, criteria, server):
+    with open_source({**options, "spark": spark}, runner) as (source, criteria, server):
         findings = source.ask(Inquiry(criteria, partial(matching_rows, server), needs=Extras(columns=True)))
     chosen: dict[int, set[int]] = {}
     for number, at in findings.values:

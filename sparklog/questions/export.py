@@ -51,7 +51,9 @@ def export(
             return _on_spark(spark, database, output, lookup, options)
         if database:
             raise SparklogError("Only Spark can make Hive tables. Add --engine spark, or give --output alone.")
-        return _export(output_place(output or "", Configuration({})), None, _checked(lookup), options)
+        return _export(
+            output_place(output or "", Configuration({})), None, _checked(lookup), {**options, "engine": "local"}
+        )
     except (OSError, Outdated) as error:
         raise _failed(cause_of(error)) from error
 

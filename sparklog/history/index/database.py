@@ -32,7 +32,7 @@ class Database:
     """The threads of one search may share it. `opened` has that search's databases which are open."""
 
     def __init__(self, place: str, opened: list["Database"]) -> None:
-        self._place, self._opened = place, opened
+        self._place, self._file, self._opened = place, index_file(place), opened
         self._connection: sqlite3.Connection | None = None
         self._turn = threading.RLock()
         # Why the last attempt to use it failed.
@@ -41,7 +41,7 @@ class Database:
 
     def select(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
         """Only writing makes the file."""
-        if self._connection or os.path.exists(index_file(self._place)):
+        if self._connection or os.path.exists(self._file):
             with self.transaction() as connection:
                 return connection.execute(query, parameters).fetchall() if connection else []
         return []
@@ -80,7 +80,7 @@ class Database:
     def destroy(self) -> None:
         self.close()
         with suppress(OSError):
-            delete(index_file(self._place))
+            delete(self._file)
 
     def _failed(self, error: Exception) -> None:
         self.fault = str(error)
@@ -92,7 +92,7 @@ class Database:
             self.destroy()
 
     def _connect(self) -> sqlite3.Connection:
-        file = index_file(self._place)
+        file = self._file
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with suppress(OSError):  # A read-only index is still worth reading.
             file.touch(mode=0o600)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import xxhash
 
 from sparklog.errors import SparklogError, cause_of
+from sparklog.logs.config.defaults import default_for
 from sparklog.logs.stores.base import without_keys
 
 UNUSED_DAYS = 30
@@ -29,8 +30,8 @@ class IndexStatus(NamedTuple):
 
 
 def cache_dir() -> Path:
-    if named := os.environ.get("SPARKLOG_CACHE_DIR"):
-        return Path(named).expanduser()
+    if named := default_for("cache_dir"):
+        return Path(named.value).expanduser()
     import platformdirs
 
     return platformdirs.user_cache_path("sparklog")

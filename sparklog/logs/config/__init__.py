@@ -12,7 +12,7 @@ class Configuration:
     """`submitted` holds what spark-submit passed to a running driver."""
 
     def __init__(self, submitted: Mapping[str, str] | None = None) -> None:
-        self.main = Installation(_spark_conf_dir(), submitted or {})
+        self.main = Installation(spark_conf_dir(), submitted or {})
 
     @cached_property
     def installations(self) -> list[Installation]:
@@ -43,7 +43,7 @@ def _has_files(folder: Path) -> bool:
     return any(os.path.exists(folder / name) for name in ("spark-defaults.conf", "spark-env.sh"))
 
 
-def _spark_conf_dir() -> Path:
+def spark_conf_dir() -> Path:
     if named := os.environ.get("SPARK_CONF_DIR"):
         return Path(named)
     home = os.environ.get("SPARK_HOME")
