@@ -46,7 +46,7 @@ class Window(Struct, frozen=True):
 def parse_window(tz: str | None = None, **bounds: Moment | None) -> Window:
     millis: dict[str, int] = {}
     for names in (BOUNDS[:2], BOUNDS[2:]):
-        period = _period(names, *map(bounds.get, names), zone_named(tz))
+        period = _period(names, bounds.get(names[0]), bounds.get(names[1]), zone_named(tz))
         millis |= {name: each for name, each in zip(names, period, strict=True) if each is not None}
     return Window(**millis, tz=tz)
 

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from sparklog.errors import SparklogError
 from sparklog.logs.config import Configuration
+from sparklog.logs.config.defaults import default_for
 from sparklog.logs.config.installation import Installation
 from sparklog.logs.stores.base import split_uri
 
@@ -27,6 +28,8 @@ class Places(NamedTuple):
 
 
 def places_of(log_dirs: Sequence[str], configuration: Configuration) -> Places:
+    if not log_dirs and (default := default_for("log_dir", configuration.main.submitted.get)):
+        log_dirs = [default.value]
     if not log_dirs:
         return _configured(configuration)
     addresses = [

@@ -86,7 +86,7 @@ def open_source(
         check_session(options["spark"])
     criteria = criteria_of(options)
     criteria.check()
-    given = options.get("log_dir") or (_default("log_dir", options) or ((),))[0]
+    given = options.get("log_dir") or ()
     log_dirs = [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(each) for each in given]
     server = options.get("history_server") or (_default("history_server", options) or (None,))[0]
     if runner is None and engine_of(options) == "spark":

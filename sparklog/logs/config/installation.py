@@ -42,7 +42,7 @@ class Installation:
     def __init__(self, folder: Path, submitted: Mapping[str, str]) -> None:
         self.folder = folder
         self.script_file = folder / "spark-env.sh"
-        self._submitted = submitted
+        self.submitted = submitted
 
     @cached_property
     def log_dir(self) -> LogDir | None:
@@ -86,8 +86,8 @@ class Installation:
     @property
     def is_overruled(self) -> bool:
         """Whether spark-submit was given another log directory than the files have."""
-        own = properties_of(self.folder / "spark-defaults.conf") if self._submitted else {}
-        return any(self._submitted.get(key, own.get(key)) != own.get(key) for key in (SERVER_LOG_DIR, WRITERS_LOG_DIR))
+        own = properties_of(self.folder / "spark-defaults.conf") if self.submitted else {}
+        return any(self.submitted.get(key, own.get(key)) != own.get(key) for key in (SERVER_LOG_DIR, WRITERS_LOG_DIR))
 
     @property
     def _hadoop_overrides(self) -> dict[str, str]:
@@ -128,7 +128,7 @@ class Installation:
 
     @cached_property
     def _defaults(self) -> dict[str, str]:
-        return {**properties_of(self.folder / "spark-defaults.conf"), **self._submitted}
+        return {**properties_of(self.folder / "spark-defaults.conf"), **self.submitted}
 
     @cached_property
     def _settings(self) -> dict[str, str]:
