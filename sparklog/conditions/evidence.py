@@ -51,6 +51,8 @@ class Match(Struct, gc=False):
     rows: int | None = None
     bytes: int | None = None
     files: int | None = None
+    # For an executor that ran tasks of the matching queries: how many those had on all hosts.
+    total_tasks: int | None = None
 
 
 def span(start: int, end: int | None) -> tuple[datetime, datetime | None]:

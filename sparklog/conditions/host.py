@@ -99,20 +99,21 @@ class Host(Condition, frozen=True):
                 match.tasks, match.failed_tasks = of_matching.get(host) or of_all.get(host) or (0, 0)
                 served = "ran other tasks" if matching else "ran tasks"
                 match.operation = RAN_ITS_TASKS if host in of_matching else served if match.tasks else "ran no task"
-                if app.is_sketch and host in of_matching:
-                    match.tasks = match.failed_tasks = None
+                if host in of_matching:
+                    _set_total(match, of_matching, app)
             matches.append(match)
         return Finding(YES if fetches else any_of(*answers), [], matches + fetches)
 
     def in_query(self, case: Case, execution: Execution, when: Answer) -> Finding:
         times = span(execution.start, execution.end)
+        counts = task_counts(execution.tasks, lambda tasks: tasks.host)
         matches = [
             Match("executor", host, *times, execution.id, RAN_ITS_TASKS, tasks=ran, failed_tasks=failed)
-            for host, (ran, failed) in task_counts(execution.tasks, lambda tasks: tasks.host).items()
+            for host, (ran, failed) in counts.items()
             if self.holds(host)
         ]
-        for match in matches if case.app.is_sketch else ():
-            match.tasks = match.failed_tasks = None
+        for match in matches:
+            _set_total(match, counts, case.app)
         for run in case.app.host_runs:
             if run.role != "driver":  # Drivers come first.
                 break
@@ -146,3 +147,10 @@ class Host(Condition, frozen=True):
             for host, some in by_host.items()
             if some and host in known
         ]
+
+
+def _set_total(match: Match, by_host: dict[str, tuple[int, int]], app: Application) -> None:
+    """A sketch knows a query's hosts, but not how many tasks each ran."""
+    match.total_tasks = sum(ran for ran, _ in by_host.values())
+    if app.is_sketch:
+        match.tasks = match.failed_tasks = match.total_tasks = None

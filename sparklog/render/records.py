@@ -59,6 +59,7 @@ def _item(value: Any) -> str:
         return " ".join(value["urls"].values())
     if isinstance(value, dict):
         words = {
+            "partitions": "{}",
             "columns": "[{}]",
             "operation": "({})",
             "start": "at {}",
@@ -66,8 +67,10 @@ def _item(value: Any) -> str:
             "error": "FAILED",
             "doubt": "(possible only)",
         }
-        value = {**value, "columns": ", ".join(value.get("columns", ()))}
-        details = (form.format(value[field]) for field, form in words.items() if value.get(field))
+        value = {**value, **{field: ", ".join(value.get(field, ())) for field in ("partitions", "columns")}}
+        details = [form.format(value[field]) for field, form in words.items() if value.get(field)]
+        counted = ("rows", "tasks", "total_tasks", "failed_tasks")
+        details += [f"{field}={value[field]}" for field in counted if value.get(field) is not None]
         return " ".join([value["kind"], value["value"], *details])
     return "" if value is None else str(value)
 
