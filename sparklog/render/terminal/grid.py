@@ -20,11 +20,15 @@ class Grid:
     def __init__(self, console: Console, headers: Cells, rows: Sequence[Cells], whole: int) -> None:
         self._console, self._headers, self._rows = console, headers, rows
         columns = [[cell.plain for cell in column] for column in zip(headers, *rows, strict=True)]
-        self._holds_numbers = [all(map(_is_number, column[1:])) for column in columns]
-        kept = [max(cell_len(cell.partition("\n")[0]) for cell in column) for column in columns[:whole]]
-        wanted = [max(map(cell_len, "\n".join(column).split("\n"))) for column in columns[whole:]]
-        room = console.width - sum(kept) - _GAP * (len(columns) - 1)
-        self._widths = [*kept, *_shared(wanted, max(room, _NARROWEST_COLUMN * len(wanted)))]
+        self._holds_numbers = [all(map(is_number, column[1:])) for column in columns]
+        texts = ["\n".join(column) for column in columns]
+        wanted = [max(map(cell_len, text.split("\n"))) for text in texts]
+        words = [max(map(cell_len, set(text.split())), default=0) for text in texts]
+        widths = [max(cell_len(cell.partition("\n")[0]) for cell in column) for column in columns[:whole]]
+        widths += [min(each, _NARROWEST_COLUMN) for each in wanted[whole:]]
+        room = console.width - _GAP * (len(columns) - 1)
+        # A word is broken only when there is no other way, and a line only when there is no room.
+        self._widths = _widened(_widened(widths, words, room), wanted, room)
 
     def segments(self, spaced: bool) -> Iterator[Segment]:
         """`spaced` draws a rule between all rows, and not only below the headers."""
@@ -42,13 +46,13 @@ class Grid:
             columns = [[[]] * (height - len(lines)) + lines for lines in columns]
         for at in range(height):
             blank = 0
-            for lines, width, is_number in zip(columns, self._widths, self._holds_numbers, strict=True):
+            for lines, width, is_right in zip(columns, self._widths, self._holds_numbers, strict=True):
                 line = lines[at] if at < len(lines) else []
                 free = width - Segment.get_line_length(line)
                 if line:
-                    yield Segment(" " * (blank + free * is_number))
+                    yield Segment(" " * (blank + free * is_right))
                     yield from line
-                    blank = 0 if is_number else free
+                    blank = 0 if is_right else free
                 else:
                     blank += width
                 blank += _GAP
@@ -63,14 +67,15 @@ class Grid:
         return [list(line.render(self._console)) for line in wrapped]
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return not cell or cell.replace(",", "").replace(".", "").rstrip("x").isdigit()
 
 
-def _shared(wanted: list[int], room: int) -> list[int]:
-    """Narrow columns get all that they want, and the others share the rest evenly."""
-    widths = list(wanted)
-    for done, at in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
-        widths[at] = min(wanted[at], room // (len(wanted) - done))
-        room -= widths[at]
+def _widened(widths: list[int], wanted: list[int], room: int) -> list[int]:
+    """The narrowest of the columns that want more gets it first."""
+    widths = list(widths)
+    for _ in range(room - sum(widths)):
+        if not (wanting := [at for at, width in enumerate(widths) if width < wanted[at]]):
+            break
+        widths[min(wanting, key=widths.__getitem__)] += 1
     return widths
