@@ -23,7 +23,7 @@ from sparklog.questions.close_names import unknown_columns
 from sparklog.questions.flows import Key, key_of
 from sparklog.questions.hints import why_nothing
 from sparklog.questions.options import open_source, parse_dataset
-from sparklog.questions.result import Result, newest_first, warn_of_problems
+from sparklog.questions.result import Result, limited, newest_first, warn_of_problems
 from sparklog.questions.rows import Row, row_fields
 from sparklog.questions.views import about_readers, views_asked
 from sparklog.runners.reading import Inquiry
@@ -73,7 +73,7 @@ class _Uses(NamedTuple):
     possible: list[Row]
 
 
-def columns(of: str, **options: Any) -> ColumnUsage:
+def columns(of: str, *, limit: int | None = None, **options: Any) -> ColumnUsage:
     """The columns of a table or path that the logs know, by name. `column` picks the rows."""
     subject, picked = parse_dataset(of), parse_criteria(column=options.pop("column", None)).of(Column)
     keyword, given = subject.option.name, options.get(subject.option.name) or ()
@@ -98,10 +98,11 @@ def columns(of: str, **options: Any) -> ColumnUsage:
         hints += unknown_columns(" or ".join(subject.names_asked()), asked, [row.column for row in everything])
     possible = newest_first(row for each in findings.values for row in each.possible)
     warn_of_problems(findings)
-    return ColumnUsage(
+    result = ColumnUsage(
         rows, possible, criteria, findings.coverage, findings.problems, hints,
         reads=sum(each.reads for each in tallies), reads_of_all=sum(each.reads_of_all for each in tallies),
     )  # fmt: skip
+    return limited(result, limit)
 
 
 def _uses(subject: AccessCondition, server: str | None, criteria: Criteria, app: Application) -> tuple[Verdict, _Uses]:

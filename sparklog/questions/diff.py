@@ -20,7 +20,7 @@ from sparklog.questions.changes import STEADY, Comparison, PlanChange, SettingCh
 from sparklog.questions.one_application import QueryNumber, ask_about
 from sparklog.questions.options import Options, criteria_of
 from sparklog.questions.previous_run import find_previous, how_chosen
-from sparklog.questions.result import Result, warn_of_problems
+from sparklog.questions.result import Result, limited, warn_of_problems
 from sparklog.questions.runs import Run, run_of
 
 
@@ -72,6 +72,7 @@ def diff(
     *,
     query: int | str | None = None,
     other_query: int | str | None = None,
+    limit: int | None = None,
     **options: Any,
 ) -> Diff:
     """What differs in an application from `other`, which by default is the previous run of the same job.
@@ -102,7 +103,7 @@ def diff(
         result.chosen_by, result.volumes = chosen_by, comparison.volumes()
         result.plans, result.settings = comparison.plans(), comparison.settings()
         result.rows = list(_changes(result, before, after))
-    return result
+    return limited(result, limit)
 
 
 class _Search:

@@ -22,7 +22,7 @@ from sparklog.model.incidents import Incident
 from sparklog.questions.flows import key_of
 from sparklog.questions.host_verdicts import TIMELINE_STEPS
 from sparklog.questions.options import open_source
-from sparklog.questions.result import Result, newest_first, warn_of_problems
+from sparklog.questions.result import Result, limited, newest_first, warn_of_problems
 from sparklog.questions.rows import Row, row_fields, sure_queries
 from sparklog.runners.reading import Inquiry
 from sparklog.runners.shortcuts import Digest
@@ -98,7 +98,7 @@ class FailureDigest(Digest):
         return msgspec.msgpack.encode((self.groups, self.possible), order="deterministic")
 
 
-def failures(**options: Any) -> Result[FailureRow]:
+def failures(*, limit: int | None = None, **options: Any) -> Result[FailureRow]:
     """Those that made a query fail come first, then by the number of applications. `error` and `host` pick failures."""
     with open_source(options) as (source, criteria, server):
         findings = source.ask(Inquiry(criteria, partial(_struck, server), by_query=True, digest=FailureDigest))
@@ -115,7 +115,7 @@ def failures(**options: Any) -> Result[FailureRow]:
     hints = [] if rows else [f"Nothing failed{' that meets the conditions' * bool(criteria.conditions)}."]
     possible = newest_first(total.possible)
     warn_of_problems(findings)
-    return Result(rows, possible, criteria, findings.coverage, findings.problems, hints)
+    return limited(Result(rows, possible, criteria, findings.coverage, findings.problems, hints), limit)
 
 
 def _struck(

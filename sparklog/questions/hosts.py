@@ -7,11 +7,11 @@ from sparklog.questions.close_names import not_found
 from sparklog.questions.host_evidence import HostDigest, host_evidence
 from sparklog.questions.host_verdicts import HostRow, host_rows
 from sparklog.questions.options import open_source
-from sparklog.questions.result import Result, warn_of_problems
+from sparklog.questions.result import Result, limited, warn_of_problems
 from sparklog.runners.reading import Inquiry
 
 
-def hosts(**options: Any) -> Result[HostRow]:
+def hosts(*, limit: int | None = None, **options: Any) -> Result[HostRow]:
     """Each executor host of the matching applications with a verdict, worst first. `host` picks the rows."""
     with open_source(options) as (source, criteria, _):
         # A host is judged against its peers, so the applications are not narrowed down to it.
@@ -29,4 +29,4 @@ def hosts(**options: Any) -> Result[HostRow]:
         if everything and not any(same_host(host, row.host) for row in rows):
             hints += not_found(f"No executor ran on {host}.", (host,), [row.host for row in everything])
     warn_of_problems(findings)
-    return Result(rows, [], criteria, findings.coverage, findings.problems, hints)
+    return limited(Result(rows, [], criteria, findings.coverage, findings.problems, hints), limit)

@@ -19,7 +19,7 @@ from sparklog.questions.graph import Edge, Graph, Node, Step
 from sparklog.questions.hints import VIEWS
 from sparklog.questions.options import open_source, parse_dataset
 from sparklog.questions.rebuilding import rebuild_order
-from sparklog.questions.result import Result, newest_first, warn_of_problems
+from sparklog.questions.result import Result, limited, newest_first, warn_of_problems
 from sparklog.questions.table_uses import TableDigest, table_uses, tallies_of
 from sparklog.questions.views import about_readers
 from sparklog.runners.reading import Inquiry
@@ -53,7 +53,13 @@ class Lineage(Result[Edge], kw_only=True):
 
 
 def lineage(
-    of: str, *, upstream: bool = False, downstream: bool = False, depth: int | None = None, **options: Any
+    of: str,
+    *,
+    upstream: bool = False,
+    downstream: bool = False,
+    depth: int | None = None,
+    limit: int | None = None,
+    **options: Any,
 ) -> Lineage:
     """What feeds a table or path, and what it feeds; both unless one is chosen.
 
@@ -93,10 +99,11 @@ def lineage(
         hints += about_readers([node.name for node in tables if node.system == VIEW])
     possible = newest_first(row for each in findings.values for row in each.possible)
     warn_of_problems(findings)
-    return Lineage(
+    result = Lineage(
         list(edges.values()), possible, criteria, findings.coverage, findings.problems, hints,
         roots=roots, upstream=up, downstream=down, order=rebuild_order(graph, down),
     )  # fmt: skip
+    return limited(result, limit)
 
 
 class _Walk(NamedTuple):

@@ -2,8 +2,11 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Generic, TypeVar
+from datetime import datetime
+from importlib import import_module
+from typing import Any, Generic, TypeVar, overload
 
+import msgspec
 from msgspec import Struct
 
 from sparklog.conditions.criteria import Criteria
@@ -14,11 +17,12 @@ from sparklog.logs.locate import Problem
 from sparklog.questions.rows import Row
 
 Item = TypeVar("Item")
+SomeResult = TypeVar("SomeResult", bound="Result[Any]")
 SomeRow = TypeVar("SomeRow", bound=Row)
 
 
 class Result(Struct, Generic[Item]):
-    """Iterating it gives its rows."""
+    """It is a sequence of its rows."""
 
     rows: list[Item]
     # The applications of which the logs cannot tell, each with its reason in `possible`.
@@ -38,11 +42,38 @@ class Result(Struct, Generic[Item]):
     def __len__(self) -> int:
         return len(self.rows)
 
+    @overload
+    def __getitem__(self, at: int) -> Item: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Item]: ...
+    def __getitem__(self, at: int | slice) -> Item | list[Item]:
+        return self.rows[at]
+
+    def __repr__(self) -> str:
+        counts = {"possible": len(self.possible), "logs searched": self.coverage.logs, "problems": len(self.problems)}
+        rows = f"{len(self):,} row{'s' * (len(self) != 1)}{' of more' * self.has_more}"
+        others = (f"{name}: {each:,}" for name, each in counts.items() if each)
+        return f"<{type(self).__name__}: {', '.join([rows, *others])}>"
+
+    def _repr_html_(self) -> str:
+        """For a notebook. The drawing depends on this module, so it is found by its name."""
+        return str(import_module("sparklog.render.html.pages").notebook_cell(self))
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """The rows with their JSON fields, and with times as datetimes: pandas.DataFrame takes them."""
+        return list(msgspec.to_builtins(self.rows, builtin_types=[datetime]))
+
 
 def checked_limit(limit: int) -> int:
     if not isinstance(limit, int) or limit < 1:
         raise SparklogError(f"limit={limit!r} is not a number of rows. Give 1 or more.")
     return limit
+
+
+def limited(result: SomeResult, limit: int | None) -> SomeResult:
+    if limit is not None:
+        result.has_more, result.rows = len(result) > checked_limit(limit), result.rows[:limit]
+    return result
 
 
 def newest_first(rows: Iterable[SomeRow]) -> list[SomeRow]:

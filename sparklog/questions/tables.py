@@ -11,14 +11,16 @@ from sparklog.model.datasets import VIEW
 from sparklog.model.sameness import table_answer
 from sparklog.questions.close_names import not_found
 from sparklog.questions.options import criteria_of, open_source
-from sparklog.questions.result import Result, newest_first, warn_of_problems
+from sparklog.questions.result import Result, limited, newest_first, warn_of_problems
 from sparklog.questions.table_uses import TableDigest, TableRow, table_rows, table_uses, tallies_of
 from sparklog.questions.unread import reads_and_writes, start_of_period, unread_rows
 from sparklog.questions.views import about_readers
 from sparklog.runners.reading import Inquiry
 
 
-def tables(pattern: str | None = None, *, unread: Moment | None = None, **options: Any) -> Result[TableRow]:
+def tables(
+    pattern: str | None = None, *, unread: Moment | None = None, limit: int | None = None, **options: Any
+) -> Result[TableRow]:
     """Each table that the matching queries touched, by name. `pattern` is a table's name, and may hold *.
 
     With `unread`, an age or a time, only the tables that were written since then and not read.
@@ -44,4 +46,4 @@ def tables(pattern: str | None = None, *, unread: Moment | None = None, **option
         hints.append(f"Some may have been read. `sparklog find --reads {doubted[0]} --possible` tells why.")
     possible = newest_first(row for uses in findings.values for row in uses.possible)
     warn_of_problems(findings)
-    return Result(rows, possible, criteria, findings.coverage, findings.problems, hints)
+    return limited(Result(rows, possible, criteria, findings.coverage, findings.problems, hints), limit)

@@ -10,7 +10,7 @@ from sparklog.errors import IncompleteSearchWarning, SparklogError
 from sparklog.logs.layouts import IN_PROGRESS
 from sparklog.questions.find import By, find
 from sparklog.questions.options import criteria_of
-from sparklog.questions.result import Result
+from sparklog.questions.result import Result, checked_limit
 from sparklog.questions.rows import Row
 
 # The log of each row that was reported.
@@ -25,15 +25,20 @@ class Round(NamedTuple):
     outage: str | None = None
 
 
-def watch(seconds: float = 60, *, by: By = "application", possible: bool = False, **options: Any) -> Iterator[Round]:
-    """Search for ever, pausing between rounds. Each match is new once, oldest first. Only the first round can raise."""
+def watch(
+    seconds: float = 60, *, by: By = "application", possible: bool = False, limit: int | None = None, **options: Any
+) -> Iterator[Round]:
+    """Search for ever, pausing between rounds. Each match is new once, oldest first.
+
+    It ends after `limit` rows. Only the first round can raise.
+    """
     # An age such as 2h is counted from now, once.
     criteria = criteria_of(options)
     for name in BOUNDS:
         if (millis := getattr(criteria.window, name)) is not None:
             options[name] = f"{millis:013}"
     seen: Seen = {}
-    is_first = True
+    is_first, left = True, None if limit is None else checked_limit(limit)
     while True:
         try:
             with warnings.catch_warnings():
@@ -47,7 +52,9 @@ def watch(seconds: float = 60, *, by: By = "application", possible: bool = False
             rows = {(*row.key, not row.possible): row for row in (*result.rows, *(result.possible if possible else ()))}
             new = sorted((row for key, row in rows.items() if key not in seen), key=lambda row: row.start)
             seen = _out_of_reach(seen, result) | {key: row.log for key, row in rows.items()}
-            yield Round(new, result)
+            yield Round(new[:left], result)
+            if left is not None and (left := left - len(new)) <= 0:
+                return
         is_first = False
         time.sleep(seconds)
 
