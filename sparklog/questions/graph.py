@@ -47,6 +47,8 @@ class Step(NamedTuple):
 
     reached_from: Node
     edge: Edge
+    # Where the walk follows time: when the data first reached the far end by this edge.
+    arrival: float = -math.inf
 
 
 def is_path(name: str) -> bool:
@@ -96,8 +98,8 @@ class Graph:
                     continue
                 followed[alias] = arrived
                 for other, runs, edge in self._edges(alias, downstream, arrived):
-                    steps[edge.ends] = Step(steps[edge.ends].reached_from if edge.ends in steps else node, edge)
                     time = arrived if since is None else max(arrived, min(map(_landed, runs)))
+                    steps[edge.ends] = Step(steps[edge.ends].reached_from if edge.ends in steps else node, edge, time)
                     if time < arrival.get(other, math.inf):
                         arrival[other] = reached[other] = time
             frontier, level = reached, level + 1
