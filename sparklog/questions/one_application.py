@@ -61,7 +61,7 @@ def ask_about(
             options["history_server"] = options.get("history_server") or url[1]
     elif wanted.startswith(("http://", "https://")):
         raise SparklogError(f"There is no application id in {wanted}. Give an address with /history/ID in it.")
-    elif "/" in wanted or (os.path.exists(wanted) and not options.get("log_dir")):
+    elif names_a_file(app, options):
         # An index of one log would only fill the cache.
         options["log_dir"], options["index"], wanted = app, False, None
     with open_source(options) as (source, criteria, server):
@@ -87,6 +87,13 @@ def ask_about(
         if close := close_names([wanted or ""], tails):
             hints.append(f"Close ids: {', '.join(tails[tail] for tail in close)}.")
     return Asked(findings, criteria, hints)
+
+
+def names_a_file(app: str, options: Options) -> bool:
+    """Whether it is the path of a log, which is then searched in place of the usual places."""
+    text = tidy(app)
+    is_path = "/" in text or (os.path.exists(text) and not options.get("log_dir"))
+    return is_path and not text.startswith(("http://", "https://"))
 
 
 def _ids(source: Source, logs: list[Log], wanted: str | None) -> dict[Log, str]:
