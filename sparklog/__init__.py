@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from sparklog.questions.hosts import hosts as hosts
     from sparklog.questions.lineage import Lineage as Lineage
     from sparklog.questions.lineage import lineage as lineage
+    from sparklog.questions.report import Report as Report
+    from sparklog.questions.report import report as report
     from sparklog.questions.result import Result as Result
     from sparklog.questions.rows import QueryRow as QueryRow
     from sparklog.questions.rows import Row as Row
@@ -50,6 +52,7 @@ _HOMES = {
     "Lookup": "lookup.join",
     "Match": "conditions.evidence",
     "QueryRow": "questions.rows",
+    "Report": "questions.report",
     "Result": "questions.result",
     "Row": "questions.rows",
     "SparklogError": "errors",
@@ -64,6 +67,7 @@ _HOMES = {
     "hosts": "questions.hosts",
     "lineage": "questions.lineage",
     "read_export": "questions.dataframes",
+    "report": "questions.report",
     "show": "questions.show",
     "tables": "questions.tables",
     "watch": "questions.watch",

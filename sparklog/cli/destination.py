@@ -19,6 +19,10 @@ class Destination:
         self._format = format
 
     @property
+    def shown(self) -> str:
+        return mask_address(self.path or "the result")
+
+    @property
     def is_terminal(self) -> bool:
         return not self.path and sys.stdout.isatty()
 
@@ -41,7 +45,7 @@ class Destination:
             if self.on_cluster:
                 # Otherwise a search that fails would leave the result of an earlier one to be taken for its own.
                 self.gaps = ["the search has not finished, or it failed; see the driver's log"]
-                self.write("[]" if self._format == "json" else "")
+                self.write({"json": "[]", "html": f"INCOMPLETE: {self.gaps[0]}"}.get(self._format, ""))
                 self.gaps = []
         elif Path(self.path).is_dir() or not os.access(Path(self.path).absolute().parent, os.W_OK):
             raise SparklogError(f"Cannot write {self.path}. Give --output a file in a directory that you may write to.")
@@ -49,7 +53,7 @@ class Destination:
     def write(self, text: str, for_people: bool = False) -> None:
         """What programs read is always UTF-8; what people read is in their terminal's encoding."""
         # There the exit status may never reach the user.
-        if self.gaps and self.path and self.on_cluster:
+        if self.gaps and self.path and self.on_cluster and self._format != "html":
             text = marked_incomplete(self._format, text, self.gaps)
         try:
             if not self.path:
@@ -65,9 +69,7 @@ class Destination:
             raise
         except OSError as error:
             self.abandon()
-            raise SparklogError(
-                f"Cannot write {mask_address(self.path or 'the result')}: {mask(cause_of(error))}."
-            ) from error
+            raise SparklogError(f"Cannot write {self.shown}: {mask(cause_of(error))}.") from error
 
     def abandon(self) -> None:
         """Python would try to flush once more at exit, and complain."""

@@ -9,7 +9,10 @@ from sparklog.cli import options
 
 
 @click.command(cls=options.GroupedHelp, short_help="Group what failed by its root cause.")
-@options.conditions
+@options.conditions(
+    "table", "host", "error", "user", hidden=["failed", "status"], host="Only the failures on this host.",
+    error="Only the failures with this text in a cause, in any letter case.",
+)  # fmt: skip
 @options.where
 @options.output("json", "csv", "ids")
 def failures(**given: Any) -> int:

@@ -9,14 +9,14 @@ from sparklog.cli import options
 
 
 @click.command(cls=options.GroupedHelp, short_help="List the applications that meet every condition.")
-@options.conditions
+@options.conditions("table", "reads", "writes", "partition", "host", "user", "failed", "error")
 @options.where
 @options.option(
     "Output", "--by", type=options.choice("application", "query"), default="application",
     help="By query, --host means that the query's own tasks or its driver ran there. [default: application]",
 )  # fmt: skip
 @options.option("Output", "--possible", is_flag=True, help="Also list the rows of which the logs cannot tell.")
-@options.output("json", "csv", "ids")
+@options.output("json", "csv", "ids", limit="Only the newest N rows.")
 @options.option(
     "Output", "--watch", type=click.FloatRange(min=0, min_open=True, max=86_400), is_flag=False, flag_value=60,
     metavar="[SECONDS]", help="Keep searching, and print each new match once. [default: every 60 s]",
@@ -42,8 +42,8 @@ def find(by: Any, possible: bool, watch: float | None, **given: Any) -> int:
 
             return keep_watching(run, watch, by, possible)
         result = search(by=by, limit=run.limit, possible=possible, **run.options)
-        advice = "" if possible else " --possible lists such rows."
-        return run.deliver(result, result.rows, partial(_draw, result, by, possible), advice=advice)
+        is_told = run.format in ("table", "html") or (possible and run.format != "ids")
+        return run.deliver(result, result.rows, partial(_draw, result, by, possible), tells_possible=not is_told)
 
 
 def _draw(result: Any, by: str, lists_possible: bool, *drawing: Any) -> None:

@@ -12,8 +12,8 @@ from sparklog.render.text import clock, count, note, safe
 @click.command(cls=options.GroupedHelp, short_help="Fill, inspect or clear the index.")
 @options.log_dir
 @options.engine
-@options.option("Instead", "--status", "show_status", is_flag=True, help="List the indexes and their sizes.")
-@options.option("Instead", "--clear", is_flag=True, help="Delete your indexes of all directories.")
+@options.option("Upkeep", "--status", "show_status", is_flag=True, help="List the indexes and their sizes.")
+@options.option("Upkeep", "--clear", is_flag=True, help="Delete your indexes of all directories.")
 def index(show_status: bool, clear: bool, **given: Any) -> int:
     """Read the logs that are new or changed, so that the next search need not.
 

@@ -10,15 +10,15 @@ from sparklog.cli import options
 
 @click.command(cls=options.GroupedHelp, short_help="Show one application's queries and hosts.")
 @click.argument("app")
-@options.option("Instead", "--query", metavar="N", help="One query in full: causes, statement, settings, logs, plan.")
-@options.conditions
+@options.option("One query", "--query", metavar="N", help="One query in full: causes, statement, settings, logs, plan.")
+@options.conditions("table", "user", "failed", hidden=["name", "queue", "status", "modified"])
 @options.where
-@options.output("json", "csv", "ids")
+@options.output("json", "csv", "ids", limit="Only the latest N queries. [default: 50 in the table]")
 def show(app: str, query: str | None, **given: Any) -> int:
     """Show each attempt of one application: what failed, its queries, its hosts and its settings.
 
     APP is an id, the tail of an id, a History Server address, or the path of a log. Conditions narrow down the
-    queries. The table shows the latest 50, and --limit changes that.
+    queries.
 
     \b
     Examples:
@@ -30,13 +30,11 @@ def show(app: str, query: str | None, **given: Any) -> int:
     from sparklog.questions.details import Details
     from sparklog.questions.show import show as search
     from sparklog.render import records
-    from sparklog.render.terminal.details import draw_details, draw_query, keep_latest, query_records
+    from sparklog.render.terminal.details import draw_details, draw_query, query_records
 
     limit = given.pop("limit")
     with invoked(given, Details) as run:
-        result = search(app, query=query, **run.options)
-        if limit and run.format != "table":
-            result.hints += [note for attempt in result for note in keep_latest(attempt, limit)]
+        result = search(app, query=query, limit=None if run.format in ("table", "html") else limit, **run.options)
 
         def as_csv(attempts: list[records.Record]) -> str:
             return records.as_csv(*query_records(attempts))
@@ -53,8 +51,10 @@ def show(app: str, query: str | None, **given: Any) -> int:
 
 @click.command(cls=options.GroupedHelp, short_help="List tables with their readers and writers.")
 @click.argument("glob", required=False)
-@options.option("Instead", "--unread", metavar="AGE", help="Only the tables written but not read in that time, as 30d.")
-@options.conditions
+@options.option(
+    "Unused tables", "--unread", metavar="AGE", help="Only the tables written but not read in that time, as 30d."
+)
+@options.conditions("host", "user", hidden=["table"])
 @options.where
 @options.output("json", "csv")
 @options.lookup
@@ -81,7 +81,9 @@ def tables(glob: str | None, unread: str | None, **given: Any) -> int:
 
 @click.command(cls=options.GroupedHelp, short_help="List a table's columns with their readers and writers.")
 @click.argument("of", metavar="TABLE")
-@options.conditions
+@options.conditions(
+    "column", "partition", "user", hidden=["table", "path"], column="Only these columns. a.b is a nested field."
+)
 @options.where
 @options.output("json", "csv")
 @options.lookup
@@ -103,7 +105,7 @@ def columns(of: str, **given: Any) -> int:
 
     with invoked(given, ColumnRow) as run:
         result = search(of, **run.options)
-        result.hints[:0] = [] if run.format == "table" else reads_of_all(result)
+        result.hints[:0] = [] if run.format in ("table", "html") else reads_of_all(result)
         return run.deliver(result, result.rows, partial(draw_columns, result))
 
 
@@ -112,7 +114,11 @@ def columns(of: str, **given: Any) -> int:
 @options.option("Direction", "--upstream", is_flag=True, help="Only what feeds it.")
 @options.option("Direction", "--downstream", is_flag=True, help="Only what it feeds.")
 @options.option("Direction", "--depth", type=click.IntRange(min=1), metavar="N", help="At most N steps away.")
-@options.conditions
+@options.conditions(
+    "column", "partition", hidden=["table", "reads", "writes", "path"],
+    column="Follow the values of this column of TABLE.",
+    partition="Leave out the queries that used only other partitions of TABLE.",
+)  # fmt: skip
 @options.where
 @options.output("json", "csv", "ids", "mermaid")
 def lineage(of: str, upstream: bool, downstream: bool, depth: int | None, **given: Any) -> int:
@@ -147,7 +153,13 @@ def lineage(of: str, upstream: bool, downstream: bool, depth: int | None, **give
 
 
 @click.command(cls=options.GroupedHelp, short_help="Say which hosts are failing or slow.")
-@options.conditions
+@options.conditions(
+    "host",
+    "table",
+    "user",
+    hidden=["column", "partition"],
+    host="Only these hosts. Each is still judged against all its peers.",
+)
 @options.where
 @options.option("Output", "--all", "every", is_flag=True, help="In the table, list every healthy host too.")
 @options.output("json", "csv")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sparklog.render.terminal.canvas import Canvas
 
 FOUND, NOT_FOUND, INCOMPLETE = 0, 1, 2
+_BY_ENDING = {"csv": "csv", "json": "json", "html": "html", "htm": "html"}
 _LOOKUP_OPTIONS = ("lookup", "lookup_table", "on", "add")
 
 
@@ -44,7 +45,7 @@ def lookup_of(given: dict[str, Any], fields: Sequence[str] = ()) -> "Lookup | No
 
 class Invocation:
     def __init__(self, given: dict[str, Any], row_type: type[Struct]) -> None:
-        by_ending = {"csv": "csv", "json": "json"}.get((given.get("output") or "").lower().rpartition(".")[2], "table")
+        by_ending = _BY_ENDING.get((given.get("output") or "").lower().rpartition(".")[2], "table")
         self.format: str = given.pop("format", None) or by_ending
         self.limit: int | None = given.pop("limit", None)
         self.destination = Destination(given.pop("output", None), self.format)
@@ -67,18 +68,19 @@ class Invocation:
         rows: Sequence[Struct],
         draw: Callable[["Canvas", Sequence[Any], list[dict[str, str]]], None],
         as_text: Callable[[list[Record]], str] | None = None,
-        advice: str = "",
+        tells_possible: bool = True,
     ) -> int:
         """Print the rows and then the notes, and return the exit status."""
         self.progress.close()
         shown = rows[: self.limit]
+        said = list(notes.after_search(result, len(shown), len(rows), self.zone, tells_possible))
         try:
             self.destination.gaps = [f"{problem.path}: {problem.message}" for problem in result.problems]
-            self.print(shown, draw, as_text)
+            self.print(shown, draw, as_text, said)
         except BrokenPipeError:  # The reader has seen enough, but the status must still tell of unread logs.
             self.destination.abandon()
             return INCOMPLETE if result.problems else FOUND
-        note(*notes.after_search(result, len(shown), len(rows), self.zone, advice))
+        note(*said)
         if result.problems:
             return INCOMPLETE
         # A cluster manager takes any other status than 0 for a crash, and runs the job again.
@@ -88,11 +90,12 @@ class Invocation:
         self,
         rows: Sequence[Struct],
         draw: Callable[["Canvas", Sequence[Any], list[dict[str, str]]], None],
-        as_text: Callable[[list[Record]], str] | None = None,
+        as_text: Callable[[list[Record]], str] | None,
+        said: list[str],
     ) -> None:
-        if self.format == "table":
+        if self.format in ("table", "html"):
             added = [{name: each[name] for name in self.added} for each in self.records(rows)] if self.lookup else []
-            self.draw(lambda canvas: draw(canvas, rows, added or [{}] * len(rows)))
+            self.draw(lambda canvas: draw(canvas, rows, added or [{}] * len(rows)), said)
         elif self.format == "ids" and not self.lookup and not as_text:
             self.destination.write(records.as_ids([{"app_id": getattr(row, "app_id", "")} for row in rows], []))
         elif as_text:
@@ -100,7 +103,13 @@ class Invocation:
         else:
             self.destination.write(records.as_text(self.format, self.records(rows), self.fields, self.added))
 
-    def draw(self, drawing: Callable[["Canvas"], None]) -> None:
+    def draw(self, drawing: Callable[["Canvas"], None], said: Sequence[str] = ()) -> None:
+        """A page is read without the terminal, so it holds the notes too."""
+        if self.format == "html":
+            from sparklog.render.html.pages import table_page
+
+            self.destination.write(table_page(drawing, self.zone, said, self.destination.gaps))
+            return
         from sparklog.render.terminal.canvas import Canvas
 
         buffer = io.StringIO()

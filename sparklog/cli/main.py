@@ -15,15 +15,26 @@ from sparklog.cli.export import export
 from sparklog.cli.find import find
 from sparklog.cli.housekeeping import index, job
 from sparklog.cli.investigate import columns, hosts, lineage, show, tables
+from sparklog.cli.share import mcp, report
 from sparklog.errors import IncompleteSearchWarning, SparklogError
 from sparklog.render.text import note
 
 ERROR = 2
 
 
+_GROUPS = {
+    "Find out what happened": (find, show, tables, columns, lineage),
+    "Find out why": (failures, hosts, diff),
+    "Hand the answer on": (report, mcp),
+    "Keep the history": (export, index, job),
+}
+
+
 class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:8}", each.get_short_help_str(100)) for each in commands])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -39,7 +50,7 @@ def cli() -> None:
     """
 
 
-for _command in (find, show, tables, columns, lineage, hosts, failures, diff, export, index, job):
+for _command in (command for commands in _GROUPS.values() for command in commands):
     cli.add_command(_command)
 
 

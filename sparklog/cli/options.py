@@ -1,7 +1,8 @@
 """The options that commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -11,6 +12,10 @@ from sparklog.conditions.registry import condition_types
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
+_COMMON = "Conditions (all must hold; in a name, a comma means 'either' and * anything)"
+_RARER = "More conditions"
+# After a command's own headings.
+_LAST = (_COMMON, "Time", "Output", "Where", _RARER, "Lookup", "Other")
 
 
 class Grouped(click.Option):
@@ -20,7 +25,7 @@ class Grouped(click.Option):
 
 
 class GroupedHelp(click.Command):
-    """Thirty options are easier to read under four headings."""
+    """Thirty options are easier to read under a few headings, with the common ones first."""
 
     allow_extra_args = True
 
@@ -40,9 +45,9 @@ class GroupedHelp(click.Command):
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 groups.setdefault(getattr(parameter, "group", "Other"), []).append(record)
-        for title, records in groups.items():
+        for title in sorted(groups, key=lambda title: _LAST.index(title) if title in _LAST else -1):
             with formatter.section(title):
-                formatter.write_dl(records)
+                formatter.write_dl(groups[title])
 
 
 def option(group: str, *names: str, help: str, **settings: Any) -> Decorator:
@@ -74,20 +79,19 @@ class _Choice(click.Choice):  # type: ignore[type-arg]
 
 
 choice = _Choice
-_IF = "Conditions (all must hold; in a table, host or user, a comma means 'either' and * is a wildcard)"
 
 
-def _condition(described: Option) -> Decorator:
-    name, help = f"--{described.name}", described.help
+def _condition(described: Option, group: str, hidden: bool, help: str) -> Decorator:
+    declared = partial(option, group, f"--{described.name}", help=help or described.help, hidden=hidden)
     if described.metavar is None:
-        return option(_IF, name, is_flag=True, help=help)
+        return declared(is_flag=True)
     if described.choices:
-        return option(_IF, name, type=choice(*described.choices), multiple=True, callback=_once, help=help)
-    return option(_IF, name, metavar=described.metavar, multiple=True, help=help)
+        return declared(type=choice(*described.choices), multiple=True, callback=_once)
+    return declared(metavar=described.metavar, multiple=True)
 
 
-def _time(name: str, help: str) -> Decorator:
-    return option("Time", name, metavar="TIME", multiple=True, callback=_once, help=help)
+def _time(name: str, help: str, group: str = "Time", hidden: bool = False) -> Decorator:
+    return option(group, name, metavar="TIME", multiple=True, callback=_once, help=help, hidden=hidden)
 
 
 zone = option(
@@ -98,12 +102,21 @@ window = _together(
     _time("--until", "Likewise. A bare date includes that day, and a bare time is on the day of --since."),
     zone,
 )
-conditions = _together(
-    *(_condition(kind.option) for kind in condition_types().values()),
-    window,
-    _time("--modified-after", "The log's own file time is later."),
-    _time("--modified-before", "The log's own file time is earlier."),
-)  # fmt: skip
+
+
+def conditions(*common: str, hidden: Sequence[str] = (), **own_help: str) -> Callable[[Command], Command]:
+    """Every command takes every condition. Its help has the common ones first, and none that make no sense."""
+    described = {name: kind.option for name, kind in condition_types().items()}
+    return _together(
+        *(
+            _condition(described[name], _COMMON if name in common else _RARER, name in hidden, own_help.get(name, ""))
+            for name in dict.fromkeys([*common, *described])
+        ),
+        window,
+        _time("--modified-after", "The log's own file time is later.", _RARER, "modified" in hidden),
+        _time("--modified-before", "The log's own file time is earlier.", _RARER, "modified" in hidden),
+    )
+
 
 log_dir = option(
     "Where", "--log-dir", metavar="PLACE", multiple=True,
@@ -113,20 +126,19 @@ engine = option("Where", "--engine", type=choice("local", "spark"), help="local 
 history_server = option(
     "Where", "--history-server", metavar="URL", help="For links. [default: from Spark's configuration]"
 )
-where = _together(
-    log_dir,
-    engine,
-    option("Where", "--no-index", is_flag=True, help="Neither read nor write the index."),
-    history_server,
-)
+no_index = option("Where", "--no-index", is_flag=True, help="Neither read nor write the index.")
+where = _together(log_dir, engine, no_index, history_server)
 
 
-def output(*formats: str) -> Callable[[Command], Command]:
+def output(*formats: str, limit: str = "Print at most N rows.") -> Callable[[Command], Command]:
     return _together(
         option(
-            "Output", "--format", type=choice("table", *formats), help="[default: table, or by the ending of --output]"
+            "Output",
+            "--format",
+            type=choice("table", *formats, "html"),
+            help="[default: table, or by the ending of --output]",
         ),
-        option("Output", "--limit", type=click.IntRange(min=1), metavar="N", help="Print at most N rows."),
+        option("Output", "--limit", type=click.IntRange(min=1), metavar="N", help=limit),
         option("Output", "--output", metavar="PATH", help="Save the result there; with Spark, any URI will do."),
     )
 

@@ -61,9 +61,13 @@ class _Enricher:
 def keep_watching(run: Invocation, seconds: float, by: By, possible: bool) -> int:
     if run.destination.path:
         raise SparklogError("--watch prints as it goes, so it cannot take --output. Redirect it with >.")
+    if run.format == "html":
+        raise SparklogError("--watch prints as it goes, so it cannot make a page. Give another --format.")
     troubles, enricher = _Troubles("All logs can be read again."), _Enricher(run)
-    printed, possible_count = 0, 0
-    for number, (new, result, outage) in enumerate(watch(seconds, by=by, possible=possible, **run.options)):
+    possible_count = 0
+    for number, (new, result, outage) in enumerate(
+        watch(seconds, by=by, possible=possible, limit=run.limit, **run.options)
+    ):
         run.progress.close()
         if result is None:
             troubles.are([outage or ""])
@@ -73,16 +77,12 @@ def keep_watching(run: Invocation, seconds: float, by: By, possible: bool) -> in
             for line in (*notes.coverage(result, run.zone), f"Watching every {seconds:g} s; Ctrl-C ends it."):
                 note(line)
         if len(result.possible) > possible_count and not possible:
-            note(notes.possible_matches(result))
+            note(*notes.possible_matches(result.possible))
         possible_count = len(result.possible)
-        new = new[: run.limit and run.limit - printed]
         try:
             _print(run, new, enricher.records(new, [*result.rows, *result.possible]), is_first=not number)
         except BrokenPipeError:
             run.destination.abandon()
-            break
-        printed += len(new)
-        if printed == run.limit:
             break
     return FOUND
 

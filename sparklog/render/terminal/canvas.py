@@ -10,7 +10,6 @@ from sparklog.render.wording.lines import Line, Tone
 from sparklog.render.wording.overview import question
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
     from rich.text import Text
 
 # A text, or a text with its style.
@@ -26,6 +25,10 @@ _STYLES: dict[Tone, str] = {
 
 def line(*pieces: Piece) -> "Text":
     return _assembled([[(piece, "") if isinstance(piece, str) else piece for piece in pieces if piece]])
+
+
+def linked(text: str, url: str | None, style: str = "bold") -> tuple[str, str]:
+    return text, f"{style} link {url}" if url and url.isprintable() and " " not in url else style
 
 
 def lines(each: Iterable["Text"]) -> "Text":
@@ -54,6 +57,9 @@ def _assembled(styled_lines: Iterable[list[tuple[str, str]]]) -> "Text":
 
 
 class Canvas:
+    # It has no edge to keep within, and can be scrolled.
+    is_page = False
+
     def __init__(self, file: TextIO, zone: tzinfo | None, is_terminal: bool) -> None:
         from rich.console import Console
 
@@ -64,8 +70,8 @@ class Canvas:
         self._console.width = max(self._console.width, _NARROWEST)
         self.width = self._console.width
 
-    def print(self, renderable: "RenderableType" = "", wrap: bool = True) -> None:
-        self._console.print(renderable, soft_wrap=not wrap)
+    def print(self, text: "Text | None" = None, wrap: bool = True) -> None:
+        self._console.print(text or "", soft_wrap=not wrap)
 
     def table(
         self, headers: Sequence[str], rows: Sequence[Sequence["Text"]], whole: int = 1, spaced: bool = False

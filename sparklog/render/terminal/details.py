@@ -1,12 +1,13 @@
 """The page of `show`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from sparklog.model.lengths import shorten
 from sparklog.questions.details import Details, QueryDetail
+from sparklog.questions.show import only_latest
 from sparklog.render.records import Record
-from sparklog.render.terminal.canvas import Canvas, line, lines, worded
+from sparklog.render.terminal.canvas import Canvas, line, lines, linked, worded
 from sparklog.render.wording import details as words
 from sparklog.render.wording.lines import Line
 from sparklog.render.wording.queries import says_nothing
@@ -15,16 +16,6 @@ _SHOWN_QUERIES = 50
 _SHOWN_FAILURES = 10
 _SHOWN_HOSTS = 20
 _SHOWN_LOGS = 5
-
-
-def keep_latest(attempt: Details, limit: int) -> Iterator[str]:
-    if len(attempt.queries) > limit:
-        yield _only_latest(limit, len(attempt.queries))
-        del attempt.queries[:-limit]
-
-
-def _only_latest(shown: int, total: int) -> str:
-    return f"Showing the latest {shown:,} of {total:,} queries; raise --limit, or add conditions."
 
 
 def query_records(attempts: list[Record]) -> tuple[list[Record], list[str]]:
@@ -81,8 +72,8 @@ def draw_query(canvas: Canvas, attempts: Sequence[Details], added: object) -> No
 def _draw_heading(canvas: Canvas, attempt: Details, url: str | None) -> None:
     canvas.print(worded([words.title(attempt)]), wrap=False)
     canvas.print(worded(words.summary(canvas.zone, attempt)))
-    for address in filter(None, [url, attempt.log]):
-        canvas.print(line((address, "dim")), wrap=False)
+    for address in filter(None, [url and linked(url, url, "dim"), (attempt.log, "dim")]):
+        canvas.print(line(address), wrap=False)
     canvas.print()
 
 
@@ -101,7 +92,7 @@ def _draw_queries(canvas: Canvas, attempt: Details, queries: list[QueryDetail], 
     if rows:
         canvas.table(["Query", "What it did"], rows, spaced=True)
         if len(groups) > limit:
-            canvas.print(line((_only_latest(sum(map(len, groups[-limit:])), len(queries)), "dim")))
+            canvas.print(line((only_latest(sum(map(len, groups[-limit:])), len(queries)), "dim")))
         canvas.print()
 
 

@@ -15,8 +15,11 @@ _EXTENT_WIDTH = len("first 2023-08-21 08:00")
 
 def draw_failures(result: Result[FailureRow], canvas: Canvas, rows: Sequence[FailureRow], added: object) -> None:
     canvas.heading_of(count(len(result), "root cause"), "queries", result.criteria, result.coverage.end)
-    if not rows:
-        return
+    if rows:
+        draw_causes(result, canvas, rows)
+
+
+def draw_causes(result: Result[FailureRow], canvas: Canvas, rows: Sequence[FailureRow]) -> None:
     cells = []
     for row in rows:
         bars = timeline([number / max(row.timeline) or None for number in row.timeline])

@@ -77,8 +77,15 @@ def draw_hosts(
     canvas.heading_of(count(len(result), "host"), "applications", result.criteria.without(Host), result.coverage.end)
     troubled = sum(1 for row in rows if row.reason)
     shown = len(rows) if every or len(rows) <= _SHOWN_HOSTS else troubled
+    draw_host_rows(canvas, rows[:shown], added)
+    if shown < len(rows):
+        canvas.print(line(f"{count(len(rows) - shown, 'host is', 'hosts are')} ok; --all lists them."))
+    canvas.print()
+
+
+def draw_host_rows(canvas: Canvas, rows: Sequence[HostRow], added: list[dict[str, str]]) -> None:
     cells = []
-    for row, extra in zip(rows[:shown], added, strict=False):
+    for row, extra in zip(rows, added, strict=False):
         verdict, why = worded([words.verdict(row)]), worded(words.blame(canvas.zone, row))
         numbers = [f"{row.applications:,}", f"{row.tasks:,}", f"{row.failed_tasks:,}"]
         speed = "" if row.slowdown is None else f"{row.slowdown:.1f}x"
@@ -94,9 +101,6 @@ def draw_hosts(
         is_wide = canvas.width >= WIDE
         canvas.table(wide if is_wide else ["Host", "Why"], cells, whole=3 if is_wide else 1, spaced=not is_wide)
         canvas.print(line(("Timeline: · idle, ▁ no trouble, ▂ to █ the share of tasks in trouble", "dim")))
-    if shown < len(rows):
-        canvas.print(line(f"{count(len(rows) - shown, 'host is', 'hosts are')} ok; --all lists them."))
-    canvas.print()
 
 
 def timeline(shares: Sequence[float | None]) -> "Text":

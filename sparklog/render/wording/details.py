@@ -43,7 +43,7 @@ def summary(zone: tzinfo | None, attempt: Details) -> Iterator[Line]:
     yield line(f"{period(attempt.start, attempt.end, zone)} ({zone_label(zone, attempt.start)})")
     yield line((f"tags {listing(attempt.tags, _SHOWN_TAGS)}", "detail") if attempt.tags else None)
     if attempt.possible:
-        yield line(("Compaction removed its earlier queries from the log.", "caution"))
+        yield line((f"Something may be missing: {attempt.possible}.", "caution"))
 
 
 def when(zone: tzinfo | None, query: QueryDetail) -> Iterator[Line]:

@@ -21,7 +21,7 @@ def extent(zone: tzinfo | None, row: FailureRow) -> Iterator[Line]:
 
 def cause(row: FailureRow) -> Iterator[Line]:
     yield line((row.signature, "alarm" if row.failed_queries else "warning"))
-    yield aside(None if row.failed_queries else "No query failed of it.")
+    yield aside(None if row.failed_queries else "It made no query fail.")
     yield line("tables ", (listing(row.tables), "detail")) if row.tables else []
     yield line("hosts ", (listing(row.hosts), "host")) if row.hosts else []
     query = "" if row.example_execution_id is None else f", query {row.example_execution_id}"

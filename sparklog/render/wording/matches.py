@@ -53,13 +53,33 @@ def why(zone: tzinfo | None, row: Row) -> Iterator[Line]:
             error_line(row.error),
         )
     hosts = [match for match in row.matches if match.kind in _ON_HOSTS]
-    yield from map(_host, hosts[:_SHOWN_HOSTS])
+    yield from (_host(match, len(queries) + row.matches_omitted) for match in hosts[:_SHOWN_HOSTS])
     if len(hosts) > _SHOWN_HOSTS:
         yield line((f"and {count(len(hosts) - _SHOWN_HOSTS, 'more host')}", "aside"))
     for match in [match for match in row.matches if match.kind == "session" and not queries][:_SHOWN_QUERIES]:
         assert match.start
         yield line(person(match.user, False, match.value), f", {period(match.start, match.end, zone)}")
     yield from (line(f"{match.kind} ", (match.value, "aside")) for match in row.matches if match.kind in _LITERAL)
+
+
+def in_short(zone: tzinfo | None, row: Row) -> Line:
+    """One line in place of `status` and `why`."""
+    accesses = [match for match in row.matches if match.kind in ("read", "write", "ddl", "unknown")]
+    if row.possible or not accesses:
+        first, more = next(filter(None, why(zone, row)), []), 0
+    else:
+        telling = max(reversed(accesses), key=lambda match: (match.kind == "write", match.failed))
+        first, more = access_line(telling), len(accesses) - 1 + row.matches_omitted
+    has_failed = bool(row.error) if isinstance(row, QueryRow) else any(match.failed for match in row.matches)
+    marks = [
+        line((f"{more:,} more", "aside") if more else None),
+        line(("FAILED", "alarm") if has_failed and not (first and first[0][1] == "alarm") else None),
+        line(("unfinished", "caution") if not row.end else None),
+        line((count(row.failed_queries, "failed query", "failed queries"), "bad"))
+        if row.failed_queries and not has_failed and not isinstance(row, QueryRow)
+        else [],
+    ]
+    return [piece for each in filter(None, [first, *marks]) for piece in (*line(", "), *each)][1:]
 
 
 def _most_telling(queries: list[list[Match]]) -> list[list[Match]]:
@@ -87,7 +107,7 @@ def _query(zone: tzinfo | None, matches: list[Match], with_time: bool) -> Iterat
     yield error_line(first.error or (first.value if first.kind == "failure" else None))
 
 
-def _host(match: Match) -> Line:
+def _host(match: Match, queries: int) -> Line:
     if match.error:
         trouble = {
             "task failure": f"failed {count(match.failed_tasks or 0, 'task')}",
@@ -97,7 +117,12 @@ def _host(match: Match) -> Line:
     if match.kind == "driver":
         role = "was the driver"
     elif match.operation == RAN_ITS_TASKS:
-        role = f"ran {match.tasks:,} of the query's tasks"
+        whose = "the query's" if queries <= 1 else f"those {queries:,} queries'"
+        role = (
+            f"ran {match.tasks:,} of {whose} {count(match.total_tasks, 'task')}"
+            if match.total_tasks
+            else f"ran {whose} tasks"
+        )
     else:
         role = (match.operation or "").replace("ran tasks", f"ran {count(match.tasks or 0, 'task')}")
     return line(

@@ -1,7 +1,7 @@
 """What is said on stderr: what a search covered, and what it could not."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Any
 
@@ -10,32 +10,48 @@ from sparklog.history.coverage import Coverage, Export
 from sparklog.logs.locate import Problem
 from sparklog.masking import mask
 from sparklog.questions.result import Result
-from sparklog.render.text import clock, count, duration, period, zone_label
+from sparklog.questions.rows import Row
+from sparklog.render.text import clock, count, duration, listing, period, zone_label
 
 _NAMED = 3
 _NAMED_PLACES = 5
+_TOLD_REASONS = 8
 
 
-def after_search(result: Result[Any], shown: int, total: int, zone: tzinfo | None, advice: str = "") -> Iterator[str]:
+def after_search(
+    result: Result[Any], shown: int, total: int, zone: tzinfo | None, tells_possible: bool = True
+) -> Iterator[str]:
     if shown < total:
         yield f"Showing {shown:,} of {total:,}; raise --limit for the rest."
     if result.has_more:
-        yield f"Showing the newest {shown:,}; raise --limit for more."
+        which = "newest" if isinstance(result[0], Row) else "first"
+        yield f"Showing the {which} {shown:,}; raise --limit for more."
     for hint in result.hints:
         yield mask(hint)
-    if result.possible:
-        yield possible_matches(result) + advice
+    if tells_possible:
+        yield from possible_matches(result.possible)
     yield from coverage(result, zone)
+    yield from problems(result)
+
+
+def problems(result: Result[Any]) -> Iterator[str]:
     for problem in result.problems:
         yield f"Error: {problem.path}: {problem.message}"
     if unread := len({problem.path for problem in result.problems if type(problem) is Problem}):
         yield f"{count(unread, 'log')} could not be read in full, so the result may be incomplete."
 
 
-def possible_matches(result: Result[Any]) -> str:
-    number = count(len(result.possible), "possible match", "possible matches")
-    ids = list(dict.fromkeys(row.app_id for row in result.possible))
-    return f"{number} ({ids[0]}{', ...' * (len(ids) > 1)}): {mask(result.possible[0].possible or '')}."
+def possible_matches(rows: Sequence[Row], named: int = _NAMED) -> Iterator[str]:
+    """One sentence for each reason, the commonest first."""
+    by_reason: dict[str, list[Row]] = {}
+    for row in rows:
+        by_reason.setdefault(row.possible or "", []).append(row)
+    groups = sorted(by_reason.items(), key=lambda group: -len(group[1]))
+    for reason, own in groups[:_TOLD_REASONS]:
+        ids = listing(list(dict.fromkeys(row.app_id for row in own)), named)
+        yield f"{count(len(own), 'possible match', 'possible matches')} ({ids}): {mask(reason)}."
+    if others := sum(len(own) for _, own in groups[_TOLD_REASONS:]):
+        yield f"{count(others, 'further possible match has', 'further possible matches have')} other reasons."
 
 
 def coverage(result: Result[Any], zone: tzinfo | None) -> Iterator[str]:

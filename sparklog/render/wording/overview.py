@@ -91,7 +91,7 @@ def blame(zone: tzinfo | None, row: "HostRow") -> Iterator[Line]:
     yield line(row.reason)
     yield aside(f"since {minute(zone, row.since)}" if row.since else None)
     if row.failed_tasks and not row.reason:
-        yield line("its peers failed alike, or there is too little to compare")
+        yield line("not blamed: other hosts failed as often, or ran too few of the same tasks to compare")
 
 
 def workload(row: "HostRow") -> Line:

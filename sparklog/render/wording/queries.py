@@ -62,11 +62,11 @@ def task_line(tags: Sequence[str]) -> Line:
     return line((listing(identity(tags)), "detail"))
 
 
-def statement_line(statement: str | None) -> Line:
+def statement_line(statement: str | None, length: int = _STATEMENT_CHARACTERS) -> Line:
     if not statement or says_nothing(statement):
         return []
     sql = _LEADING_COMMENTS.sub("", statement) or statement
-    return aside(shorten(" ".join(sql.split()), _STATEMENT_CHARACTERS))
+    return aside(shorten(" ".join(sql.split()), length))
 
 
 def says_nothing(statement: str) -> bool:

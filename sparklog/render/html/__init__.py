@@ -1,0 +1,1 @@
+"""Pages that open offline and load nothing. The templates escape all text."""
