@@ -10,7 +10,7 @@ from logs import HISTORY
 import sparklog
 from sparklog.logs.stores.local import LocalStore
 
-pytest_plugins = ["servers", "sparks", "cluster.hadoop", "clouds"]
+pytest_plugins = ["servers", "sparks", "cluster.hadoop", "clouds", "browser"]
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

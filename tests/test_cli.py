@@ -26,7 +26,7 @@ def test_the_table_says_who_did_what_and_when():
     for words in ("truncated ads.ads_dau_report", "by bi_report in session 0335ee56", "INSERT INTO ads.ads_dau_report"):
         assert words in done.stdout
     assert "Possible matches" in done.stdout
-    assert "1 possible match" in done.stderr and "Searched 20 logs covering 2023-08-20 11:00:00" in done.stderr
+    assert "1 possible match" in done.stdout and "Searched 20 logs covering 2023-08-20 11:00:00" in done.stderr
 
 
 @pytest.mark.parametrize("columns", [40, 80, 200])
@@ -258,7 +258,7 @@ def test_the_shell_can_complete_options():
 def test_a_csv_file_keeps_the_person_the_time_and_the_doubt(tmp_path):
     run("find", "--table", "ads_dau_report", "--user", "bi_report", "--output", tmp_path / "rows.csv", *IN_SAMPLES)
     [row] = csv.DictReader((tmp_path / "rows.csv").read_text().splitlines())
-    assert row["matches"] == "write ads.ads_dau_report (append) at 2023-08-22T11:20:00.894+08:00 by bi_report"
+    assert row["matches"] == "write ads.ads_dau_report (append) at 2023-08-22T11:20:00.894+08:00 by bi_report rows=1"
     log = App().query(scan("db.t"), sql="SELECT * FROM db.v").end().write(tmp_path)
     assert "read db.v (possible only)" in run("show", log, "--format", "csv").stdout
 
@@ -272,3 +272,48 @@ def test_a_log_can_come_through_a_pipe(options, tmp_path):
         )
         assert (done.returncode, "Searched 1 log" in done.stderr) == (status, True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_csv_keeps_partitions_and_task_counts(logs):
+    App(hosts=["n1", "n2"]).query(insert("db.t", partition="dt=1"), on=["n1", "n2", "n2"]).end().write(logs)
+    question = ["find", "--table", "db.t", "--host", "n1", "--log-dir", logs]
+    assert all(
+        each in run(*question, "--format", "csv").stdout
+        for each in ("db.t dt=1", "tasks=1 total_tasks=3 failed_tasks=0")
+    )
+    assert "n1 ran 1 of the query's 3 tasks" in run(*question).stdout
+
+
+@pytest.mark.parametrize("columns", ["80", "160"])
+def test_a_name_does_not_wrap_while_there_is_room(logs, columns):
+    name = "a job whose name is far longer than its own id"
+    App(name=name).query(scan("db.t")).end().write(logs)
+    assert name in run("find", "--table", "db.t", "--log-dir", logs, env={"COLUMNS": columns}).stdout
+
+
+@pytest.mark.parametrize(("columns", "lines"), [("80", 2), ("160", 1)])
+def test_many_rows_are_drawn_in_short(logs, columns, lines):
+    for number in range(1, 41):
+        App(number).query(insert("db.t"), error="boom" * (number == 7)).query(scan("db.t")).end().write(logs)
+    printed = run("find", "--table", "db.t", "--log-dir", logs, env={"COLUMNS": columns}).stdout
+    assert len(printed.splitlines()) <= 40 * lines + 7
+    assert (printed.count("overwrote db.t, 1 more"), printed.count("FAILED")) == (40, 1)
+
+
+@pytest.mark.parametrize("options", [[], ["--possible"], ["--format", "ids"]])
+def test_a_possible_match_is_told_once_and_each_reason_is_counted_apart(logs, options):
+    App(1).query(scan("db.other"), sql="SELECT * FROM db.t").end().write(logs)
+    for number in (2, 3, 4):
+        folder = App(number).end().roll(logs, parts=1)
+        next(folder.glob("events_*")).rename(folder / f"events_1_{App(number).name}.compact")
+    done = run("find", "--table", "db.t", "--log-dir", logs, *options, env={"COLUMNS": "300"})
+    said = (done.stdout + done.stderr).splitlines()
+    [compacted] = [line for line in said if "compaction" in line]
+    assert compacted.startswith("3 possible matches") and sum(App(1).id in line for line in said) == 1
+
+
+def test_help_groups_the_commands_and_puts_the_common_options_first():
+    assert run("--help").stdout.index("Find out why") < run("--help").stdout.index("  failures")
+    of_find, of_lineage = (run(command, "--help").stdout for command in ("find", "lineage"))
+    assert of_find.index("--table TABLE") < of_find.index("--since TIME") < of_find.index("--session ID")
+    assert "  --writes" not in of_lineage

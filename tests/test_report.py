@@ -1,0 +1,185 @@
+"""An incident as a page, and any table as one."""
+
+import shlex
+
+import pytest
+from helpers import numbers, run, run_json
+from logs import MAIN_TABLE, SAMPLES, SQL, App, app_id, command, failure, insert, iso, save, scan
+
+import sparklog
+
+MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'&lt;"
+SECTIONS = ["writes", "author", "changes", "troubles", "lineage", "readers", "limits"]
+
+
+def load(number, hours, rows, table="db.t", source="db.raw", name="load", filters="", **more):
+    """A run of a job that writes so many rows."""
+    plan = insert(table, scan(source, filters=filters), partition=f"dt={number}")
+    plan["metrics"] = [{"name": "number of output rows", "accumulatorId": 1, "metricType": "sum"}]
+    app = App(number, hours, name=f"{name} {number}").set({"spark.yarn.tags": f"dag_id=daily,task_id={table}"})
+    app.query(plan, on=["node-1"], **more)
+    app.events.insert(-1, {"Event": f"{SQL}DriverAccumUpdates", "executionId": 0, "accumUpdates": [[1, rows]]})
+    return app.end()
+
+
+def incident(logs, downstream=2):
+    """Five daily loads of db.t, of which the fourth is small. Each table of dw is built from two before it."""
+    for day, rows in enumerate((20_000, 21_500, 19_800, 300, 20_700), 1):
+        load(day, 24 * day, rows, filters="(region#2 = eu)" * (day == 4)).write(logs)
+    App(6, 90, user="early").query(scan("db.t")).end().write(logs)
+    App(7, 97, user="ann").query(scan("db.t")).query(scan("dw.t0")).end().write(logs)
+    App(8, 97, user="too_soon").query(scan("dw.t0")).end().write(logs)
+    builder = App(9, 98, name="build")
+    for number in range(downstream):
+        sources = [f"dw.t{each}" for each in {number // 3, number // 7}] if number > 11 else ["db.t"]
+        builder.query(insert(f"dw.t{number}", *map(scan, sources)), took=0.001)
+    builder.end().write(logs)
+    App(10, 110, user="bob").query(scan("dw.t0")).query(
+        scan("db.t"), on=[("node-1", 5, failure())], error="boom"
+    ).end().write(logs)
+
+
+def test_the_story_of_a_small_load(logs):
+    incident(logs)
+    report = sparklog.report("db.t", since=iso(95), log_dir=logs)
+    assert [(write.rows, write.is_earlier, write.oddity) for write in report][2:] == [
+        (19_800, True, None),
+        (300, False, "few rows"),
+        (20_700, False, None),
+    ]
+    assert (report.write.query.app_id, report.changes.other_app_id) == (app_id(4), app_id(3))
+    assert {"rows written", "filter"} <= {change.what for change in report.changes}
+    assert report.lineage.to_rebuild == ["dw.t0", "dw.t1"] and len(report.failures) == 2
+    assert {reader.user: (reader.read, reader.wrote) for reader in report.readers} == {
+        "ann": (["db.t"], []),
+        "etl": (["db.t"], ["dw.t0", "dw.t1"]),
+        "bob": (["db.t", "dw.t0"], []),
+    }
+
+
+@pytest.mark.parametrize("options", [{}, {"partition": "dt=4"}, {"since": iso(95), "until": iso(96.5)}])
+def test_the_same_write_is_in_question_however_it_is_asked(logs, options):
+    incident(logs)
+    report = sparklog.report("db.t", log_dir=logs, **options)
+    assert (report.write.rows, report.lineage.to_rebuild) == (300, ["dw.t0", "dw.t1"])
+    assert {reader.user for reader in report.readers} == {"ann", "etl", "bob"}
+
+
+def test_a_truncation_and_a_path(logs):
+    incident(logs)
+    App(11, 130).query(command("TruncateTableCommand", "`db`.`t`")).end().write(logs)
+    assert sparklog.report("db.t", log_dir=logs).write.oddity == "emptied"
+    by_path = sparklog.report("/warehouse/db.db/t", until=iso(125), log_dir=logs)
+    assert (by_path.write.rows, len(by_path), by_path.lineage.to_rebuild) == (300, 5, ["dw.t0", "dw.t1"])
+
+
+def test_one_incident_of_the_samples_from_find_to_the_report(tmp_path, show_page):
+    where = ["--log-dir", SAMPLES, "--tz", "GMT+8", "--history-server", "history:18080"]
+    [write] = run_json("find", "--writes", MAIN_TABLE, "--partition", "dt=20230820", *where)
+    since = ["--since", write["matches"][0]["start"]]
+    assert (
+        run(
+            "report", MAIN_TABLE, "--partition", "dt=20230820", *since, *where, "--output", tmp_path / "a.html"
+        ).returncode
+        == 0
+    )
+    page = show_page(tmp_path / "a.html")
+    assert [each.get_attribute("id") for each in page.query_selector_all("section")] == SECTIONS
+    assert page.get_attribute("#author a", "href").startswith(f"http://history:18080/history/{write['app_id']}/SQL/")
+    asked = [MAIN_TABLE, "--partition", "dt=20230820", *since, *where]
+    assert page.locator("#lineage li").all_inner_texts() == run_json("lineage", *asked)["to_rebuild"] != []
+    for reader in run_json("find", "--reads", *asked):
+        assert reader["app_id"] in page.inner_text("#readers")
+    assert "only read it" in page.inner_text("#readers") and "compaction" in page.inner_text("#limits")
+
+    again = shlex.split(page.inner_text("#command"))
+    assert run(*again[1:], cwd=tmp_path).returncode == 0
+    before, after = (each.locator("section").all_inner_texts() for each in (page, show_page(tmp_path / again[-1])))
+    assert before[:-1] == after[:-1]
+
+
+@pytest.mark.parametrize("tables", [3, 500])
+def test_it_fits_a_laptop_a_phone_and_paper(logs, tmp_path, show_page, tables):
+    incident(logs, tables)
+    sparklog.report("db.t", since=iso(95), log_dir=logs, output=tmp_path / "a.html")
+    for width, medium in ((1280, "screen"), (375, "screen"), (700, "print")):
+        page = show_page(tmp_path / "a.html", width)
+        page.emulate_media(media=medium)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert (page.locator("#lineage li").count(), page.locator(".bar.odd").all_inner_texts()) == (tables, ["300"])
+        assert page.locator("svg").bounding_box()["height"] < 600
+    assert page.pdf().count(b"/Type /Page\n") <= (4 if tables == 3 else 8)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["report", "db.t"],
+        ["find", "--table", "db.t"],
+        ["show", "0002", "--query", "0"],
+        ["failures"],
+        ["hosts"],
+        ["tables"],
+        ["lineage", "db.t"],
+        ["diff", "0002"],
+    ],
+)
+def test_markup_from_a_log_stays_text(logs, tmp_path, show_page, words):
+    for number in (1, 2):
+        app = App(number, number, [f"<b>{number}"], MARKUP, MARKUP).set(
+            {"spark.x": MARKUP * number, "spark.yarn.historyServer.address": 'javascript:alert(3)//"><i>'}
+        )
+        app.query(
+            (insert("db.t", scan("db.s")), MARKUP),
+            sql=f"INSERT {MARKUP}",
+            error=MARKUP,
+            on=[(f"<b>{number}", 5, failure(MARKUP))],
+        )
+        app.query(insert("db.<u>x", scan("db.t"))).end().write(logs)
+    assert run(*words, "--log-dir", logs, "--output", tmp_path / "a.html").returncode == 0
+    page = show_page(tmp_path / "a.html")
+    assert page.locator("main").locator("img, script, u, b, i").count() == 0
+    assert any(each in page.inner_text("main") for each in (MARKUP[:20], "<b>", "<u>"))
+    assert all(link.get_attribute("href").startswith("http://") for link in page.query_selector_all("a"))
+
+
+@pytest.mark.parametrize("words", [["report", "db.t"], ["find"]])
+def test_a_page_says_when_it_is_incomplete(logs, tmp_path, words):
+    load(1, 0, 5).write(logs)
+    save(logs / App(2).name, App(2).end().bytes()[:-30])
+    assert run(*words, "--log-dir", logs, "--output", tmp_path / "a.HTML").returncode == 2
+    assert all(
+        each in (tmp_path / "a.HTML").read_text()
+        for each in ("This may be incomplete", "it is cut short", "Searched 2 logs")
+    )
+
+
+def test_a_report_of_a_mistyped_table_says_so(logs, tmp_path):
+    load(1, 0, 5, "db.orders").write(logs)
+    done = run("report", "db.ordres", "--log-dir", logs, "--output", tmp_path / "a.html")
+    assert (done.returncode, "Close names: db.orders" in done.stderr) == (1, True)
+    assert "not JSON" in run("report", "db.t", "--log-dir", logs, "--output", tmp_path / "a.json").stderr
+
+
+def test_results_in_python(logs):
+    incident(logs)
+    result = sparklog.find(table="db.t", log_dir=logs, limit=2)
+    assert (numbers(result[:2]), result[0].app_id, result.has_more) == ([5, 10], app_id(5), True)
+    assert repr(result) == "<Result: 2 rows of more, logs searched: 10>"
+    assert result.to_dicts()[0]["matches"][0]["start"] == result[0].matches[0].start
+    questions = [sparklog.tables, sparklog.failures, sparklog.hosts, sparklog.find]
+    results = [each(log_dir=logs, limit=1) for each in questions]
+    results += [sparklog.lineage("db.t", log_dir=logs, limit=1), sparklog.columns("db.t", log_dir=logs, limit=1)]
+    results += [sparklog.diff("0004", log_dir=logs, limit=1), sparklog.show("0009", log_dir=logs, limit=1)]
+    for each in results:
+        assert len(each) == len(each.to_dicts()) == 1 and len(repr(each)) < 80
+        assert "<table" in each._repr_html_() or "<pre" in each._repr_html_()
+    assert (len(results[-1][0].queries), next(iter(results[4].to_dicts()[0]))) == (1, "from")
+    assert "No application" in sparklog.find(table="db.none", log_dir=logs)._repr_html_()
+    with pytest.raises(sparklog.SparklogError, match="limit=0"):
+        sparklog.find(log_dir=logs, limit=0)
+
+
+def test_possible_in_python():
+    sure, all_rows = (sparklog.find(writes=MAIN_TABLE, log_dir=SAMPLES, possible=each) for each in (False, True))
+    assert (numbers(sure), numbers(all_rows), numbers(all_rows.possible)) == ([3, 11], [3, 11, 33], [33])
