@@ -14,7 +14,7 @@ from pathlib import Path
 from harness import HERE, QUESTION, SPARKLOG, Run, fleet, header, made, prepare, row, run
 from warehouse import app_id, table_of, write_logs
 
-sys.path.append(str(HERE.parent / "tests"))
+sys.path.append(str(HERE.parent / "tests/support"))
 from relay import relay_to
 from servers import answers, free_port, running, wait_until
 

@@ -59,7 +59,8 @@ def in_brief(zone: tzinfo | None, report: Report) -> Iterator[str]:
         f" {count(len(people), 'user') if people else 'nobody'} read the data afterwards."
     )
     if report.possible:
-        yield f"The logs cannot tell about {count(len({row.app_id for row in report.possible}), 'application')}; see the end."
+        doubted = count(len({row.app_id for row in report.possible}), "application")
+        yield f"The logs cannot tell about {doubted}; see the end."
 
 
 def what_it_did(write: Write) -> Iterator[Line]:

@@ -12,7 +12,7 @@ import xxhash
 
 from sparklog.compat import zstd
 
-SAMPLES = Path(__file__).parents[1] / "sample_eventlogs"
+SAMPLES = Path(__file__).parents[2] / "sample_eventlogs"
 # What the tests of stores and clusters search. Another folder must have MAIN_TABLE too.
 HISTORY = Path(os.environ.get("SPARKLOG_TEST_HISTORY") or SAMPLES).resolve()
 MAIN_TABLE = "trandw.dwd_log_app_open_di"

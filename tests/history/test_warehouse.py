@@ -1,7 +1,6 @@
 import random
 import shutil
 from functools import partial
-from pathlib import Path
 
 import pytest
 from helpers import ROOT, TABLES, comparable, contents
@@ -127,7 +126,7 @@ def test_it_refuses_a_table_that_is_not_its_own(spark, logs):
 
 
 def test_an_export_of_format_1_opens_and_takes_more(spark, logs, tmp_path):
-    stored = shutil.copytree(Path(__file__).with_name("export_format_1"), tmp_path / "out")
+    stored = shutil.copytree(ROOT / "tests/export_format_1", tmp_path / "out")
     before = sparklog.read_export(spark, str(stored))
     columns, before = {name: before[name].columns for name in TABLES}, contents(before)
     assert [len(before[name]) for name in TABLES] == [1, 1, 2, 2]
@@ -140,7 +139,7 @@ def test_an_export_of_format_1_opens_and_takes_more(spark, logs, tmp_path):
 
 
 def test_hive_tables_of_format_1_are_migrated_with_their_lookup_columns(spark, logs, tmp_path):
-    stored = shutil.copytree(Path(__file__).with_name("export_format_1_with_lookups"), tmp_path / "out")
+    stored = shutil.copytree(ROOT / "tests/export_format_1_with_lookups", tmp_path / "out")
     spark.sql("CREATE DATABASE old")
     for name, frame in sparklog.read_export(spark, str(stored)).items():
         columns = ", ".join(f"`{column}` {kind}" for column, kind in frame.drop("day").dtypes)

@@ -6,11 +6,10 @@ import sqlite3
 import subprocess
 import sys
 from itertools import count
-from pathlib import Path
 
 import duckdb
 import pytest
-from helpers import COMMAND, TABLES, numbers, run, run_json
+from helpers import COMMAND, ROOT, TABLES, numbers, run, run_json
 from logs import THRIFT, App, command, insert, iso, save, scan
 
 import sparklog
@@ -20,7 +19,7 @@ from sparklog.model.documents import application_in
 from sparklog.questions.export import DIGESTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparklog.IncompleteSearchWarning")
-FIXTURES = Path(__file__).parent
+FIXTURES = ROOT / "tests"
 # It is killed just before its nth change to what a reader can see.
 DYING = """
 import itertools, os, signal, sys

@@ -1,8 +1,7 @@
 """Statements run on the installed Spark, and what sparklog makes of their log."""
 
-from pathlib import Path
-
 import pytest
+from helpers import ROOT
 from servers import free_port
 
 import sparklog
@@ -40,7 +39,7 @@ STEPS = {
 def recorded(submit, tmp_path_factory):
     folder = tmp_path_factory.mktemp("recorded")
     options = ["--conf", "spark.eventLog.enabled=true", "--conf", f"spark.eventLog.dir=file://{folder}"]
-    done = submit(Path(__file__).with_name("workload.py"), free_port(), *STEPS, options=options)
+    done = submit(ROOT / "tests/support/workload.py", free_port(), *STEPS, options=options)
     assert done.returncode == 0, done.stdout[-3000:]
     return folder
 

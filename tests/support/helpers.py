@@ -9,7 +9,7 @@ from logs import App, scan
 
 import sparklog
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "sparklog"]
 TABLES = ["applications", "queries", "table_accesses", "host_runs"]
 
