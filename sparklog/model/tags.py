@@ -9,12 +9,12 @@ _OF_A_TASK = ("task_id", "parent_job", "node_id")
 _OF_A_WORKFLOW = ("dag_id", "map_index", "job_id", "notebook", "workflow_code", "oozie_action")
 # In place of a tag, or of its value. Spark redacts each property whose key or value has a word like "token".
 REDACTED = "(redacted by Spark)"
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 def is_random(tag: str) -> bool:
     """Servers give each statement such a job group, and Spark each broadcast."""
-    return len(tag) == 36 and bool(_UUID.fullmatch(tag))
+    return len(tag) == 36 and bool(re.fullmatch(UUID, tag))
 
 
 def identity(tags: Iterable[str]) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from sparklog.model.application import Feature
 from sparklog.model.names import partition_values
+from sparklog.model.tags import UUID
 from sparklog.model.volumes import Volume
 from sparklog.questions.runs import Dataset, Run, without_dates
 
@@ -26,7 +27,7 @@ _DATE = re.compile(
     r"(?:[T _-]?\d\d(?::?\d\d(?::?\d\d(?:\.\d+)?)?)?(?:Z|\+\d\d:?\d\d)?)?(?!\d)"
 )
 _RUNS_OWN = re.compile(
-    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:application|container)_\w+|\b(?=\d*[a-f])[0-9a-f]{16,}\b"
+    rf"{UUID}|(?:application|container)_\w+|\b(?=\d*[a-f])[0-9a-f]{{16,}}\b"
     r"|(?<!\d)1[4-9]\d{11}(?:\d{3})?(?!\d)|/tmp/[\w.-]+|/exec/process/[\w/]+"
 )
 # They name the run, and its tags have them.

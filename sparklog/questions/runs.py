@@ -8,7 +8,7 @@ from msgspec import Struct
 from sparklog.model.application import Application, Execution, Feature
 from sparklog.model.datasets import BRINGS_ROWS, VIEW, Access
 from sparklog.model.settings import chosen
-from sparklog.model.tags import identity
+from sparklog.model.tags import UUID, identity
 from sparklog.model.volumes import Volume, total, volume_of
 from sparklog.questions.flows import key_of
 
@@ -55,7 +55,7 @@ class Run(Struct, kw_only=True):
 def without_numbers(text: str) -> str:
     """With * for each date, number or id, whatever stands between its digits."""
     ids = re.sub(
-        r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?<![a-z0-9])(?=[a-f]*\d)[0-9a-f]{8,}(?![a-z])",
+        rf"\b{UUID}\b|(?<![a-z0-9])(?=[a-f]*\d)[0-9a-f]{{8,}}(?![a-z])",
         "0",
         text.lower(),
     )
