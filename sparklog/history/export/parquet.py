@@ -1,6 +1,5 @@
 """Parquet files on any store."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +9,7 @@ import pyarrow.parquet as pq
 
 from sparklog.logs.layouts import Part
 from sparklog.logs.stores.base import Store
+from sparklog.logs.stores.seekable import Seekable
 
 _TIME = pa.timestamp("ms", "UTC")
 _TYPES = {
@@ -23,29 +23,17 @@ _TYPES = {
 }
 
 
-class _Ranges(io.RawIOBase):
+class _Ranges(Seekable):
     """Each read is one request."""
 
     def __init__(self, store: Store, file: Part) -> None:
-        self._store, self._file, self._position = store, file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._file.size)[whence]
-        return self._position
+        super().__init__(file.size)
+        self._store, self._path = store, file.path
 
     def read(self, size: int = -1, /) -> bytes:
-        size = min(self._file.size - self._position, size if size >= 0 else self._file.size)
-        data = self._store.read_range(self._file.path, self._position, size) if size > 0 else b""
-        self._position += len(data)
+        size = min(self.size - self.position, size if size >= 0 else self.size)
+        data = self._store.read_range(self._path, self.position, size) if size > 0 else b""
+        self.position += len(data)
         return data
 
 

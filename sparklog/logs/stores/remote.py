@@ -23,6 +23,7 @@ from sparklog.logs.stores.base import (
     Unfinished,
     is_hidden,
 )
+from sparklog.logs.stores.seekable import Seekable
 from sparklog.logs.stores.waiting import Value, in_background
 
 STALL_SECONDS = 30.0
@@ -150,35 +151,24 @@ def _is_done(call: Future[Any], seconds: float) -> bool:
     return bool(wait([call], seconds).done)
 
 
-class _Stream(io.RawIOBase):
+class _Stream(Seekable):
     def __init__(self, chunks_from: Callable[[int], Chunks], size: int) -> None:
-        self._chunks_from, self._size = chunks_from, size
-        self._position = 0
+        super().__init__(size)
+        self._chunks_from = chunks_from
         self._chunks = chunks_from(0)
         self._rest = memoryview(b"")
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._position
-
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._size)[whence]
-        if position < 0:
-            raise OSError("a position before the start of the file")
+        position = super().seek(offset, whence)
         self._chunks.close()
-        self._position, self._chunks, self._rest = position, self._chunks_from(position), memoryview(b"")
+        self._chunks, self._rest = self._chunks_from(position), memoryview(b"")
         return position
 
     def readinto(self, buffer: Any) -> int:
         self._rest = self._rest or memoryview(next(self._chunks, b""))
         size = min(len(buffer), len(self._rest))
         buffer[:size], self._rest = self._rest[:size], self._rest[size:]
-        self._position += size
+        self.position += size
         return size
 
     def close(self) -> None:
