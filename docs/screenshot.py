@@ -1,15 +1,20 @@
-"""Draw docs/find.svg from the real output of the README's search."""
+"""Draw the README's two pictures: find.svg from its search, and report.png with Chromium."""
 
 import io
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
 from rich.console import Console
 from rich.text import Text
+
+import sparklog
 
 ROOT = Path(__file__).parents[1]
 COLUMNS = 136
@@ -29,3 +34,13 @@ console.print(Text(f"$ sparklog {arguments}"), Text.from_ansi(printed), sep="\n"
 picture = console.export_svg(title="sparklog", unique_id="find")
 picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
 (ROOT / "docs/find.svg").write_text(re.sub(r"@font-face \{.*?\}\s*", "", picture, flags=re.S))
+
+with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
+    file = Path(folder, "incident.html")
+    where = {"log_dir": ROOT / "sample_eventlogs", "tz": "GMT+8", "history_server": "history:18080"}
+    sparklog.report("trandw.dwd_log_app_open_di", since="2023-08-20", until="2023-08-20", output=file, **where)
+    browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-background-networking"])
+    page = browser.new_context(offline=True, viewport={"width": 1000, "height": 800}).new_page()
+    page.goto(file.as_uri())
+    page.add_style_tag(content="#author, #changes, #troubles, #readers, #limits { display: none }")
+    page.locator("main").screenshot(path=ROOT / "docs/report.png")

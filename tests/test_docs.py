@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 import shlex
 import shutil
 
@@ -13,6 +14,7 @@ from sparklog.cli.main import cli
 
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 MANUAL = "\n".join(PAGES.values())
+EXAMPLES = runpy.run_path(ROOT / "docs/examples.py")
 
 
 def blocks(language):
@@ -24,12 +26,10 @@ def in_samples(monkeypatch):
     monkeypatch.setenv("SPARKLOG_LOG_DIR", str(SAMPLES))
 
 
-@pytest.mark.parametrize("example", [each for block in blocks("console") for each in block.split("$ sparklog ")[1:]])
-def test_an_example_prints_what_it_shows(example):
-    arguments, *shown = example.splitlines()
-    done = run(*shlex.split(arguments))
-    assert done.returncode == 0
-    assert [line for line in shown if line not in done.stdout] == []
+@pytest.mark.parametrize("example", EXAMPLES["EXAMPLE"].finditer(MANUAL), ids=lambda found: found[1][:50])
+def test_an_example_shows_all_that_it_prints(example):
+    """`python docs/examples.py` brings the manual up to date."""
+    assert example[0] == EXAMPLES["with_output"](example[1])
 
 
 def test_the_readmes_search_prints_what_its_picture_shows():
@@ -61,13 +61,16 @@ def test_every_command_option_and_exported_column_is_in_the_manual():
     options = {name for each in commands for option in each.params for name in option.opts if name[0] == "-"}
     words = [*options, *(f"sparklog {name}" for name in cli.commands)]
     words += [f"`{column}`" for table in TABLES for column in table.columns]
-    assert [word for word in words if word not in MANUAL] == []
+    assert [word for word in words if not re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", MANUAL)] == []
 
 
 def test_links_lead_somewhere():
     for page, text in PAGES.items():
-        for file, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
-            assert f"# {anchor.replace('-', ' ')}".strip() in (page.parent / file).read_text().lower(), (page, file)
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+            target = page.parent / file if file else page
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert target.exists() and (not anchor or anchor in anchors), (page, file, anchor)
 
 
 def test_imports_point_the_way_that_the_architecture_says():
