@@ -42,7 +42,7 @@ def find(by: Any, possible: bool, watch: float | None, **given: Any) -> int:
 
             return keep_watching(run, watch, by, possible)
         result = search(by=by, limit=run.limit, possible=possible, **run.options)
-        is_told = run.format in ("table", "html") or (possible and run.format != "ids")
+        is_told = run.format in ("table", "html") or (possible and run.format != "ids" and not result.has_more)
         return run.deliver(result, result.rows, partial(_draw, result, by, possible), tells_possible=not is_told)
 
 

@@ -144,10 +144,10 @@ def account(coverage: Coverage, searched: list[Period], late: list[Period], copi
 
 
 def count_unnamed(coverage: Coverage, readings: list[Reading], cutoff: int | None) -> None:
-    """With a cutoff, only of the applications that began since."""
+    """With a cutoff, only of the applications that still ran then, or later."""
     counts, apps = Counter[str](), []
     for each in readings:
-        if each.unnamed and each.skim and (each.skim.start or 0) >= (cutoff or 0):
+        if each.unnamed and each.skim and (each.skim.last or 0) >= (cutoff or 0):
             counts.update(each.unnamed)
             apps.append((each.skim.start or 0, each.skim.app_id or ""))
     coverage.unnamed = dict(sorted(counts.items()))

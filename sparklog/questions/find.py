@@ -1,13 +1,15 @@
 """Find applications, or their queries."""
 
+from datetime import datetime
 from functools import partial
 from typing import Any, Literal
 
+from sparklog.conditions.base import COMPACTED
 from sparklog.conditions.times import to_datetime
 from sparklog.errors import SparklogError
 from sparklog.questions.options import open_source
 from sparklog.questions.result import Result, checked_limit, newest_first, warn_of_problems
-from sparklog.questions.rows import Row, application_rows, query_rows
+from sparklog.questions.rows import QueryRow, Row, application_rows, query_rows
 from sparklog.questions.views import about_readers, views_asked
 from sparklog.runners.reading import Inquiry
 from sparklog.runners.shortcuts import Newest
@@ -30,7 +32,7 @@ def find(
         rows_of = query_rows if by == "query" else application_rows
         findings = source.ask(Inquiry(criteria, partial(rows_of, server), by == "query", newest=newest))
         since = to_datetime(findings.cutoff or 0)
-        rows = newest_first(row for rows in findings.values for row in rows if row.start >= since)
+        rows = newest_first(row for rows in findings.values for row in rows if _latest_start(row) >= since)
         hints = about_readers(views_asked(findings, criteria))
         if explain and findings.cutoff is None and all(row.possible for row in rows):
             from sparklog.questions.hints import why_nothing
@@ -48,3 +50,8 @@ def find(
 
 def _starts(possible_too: bool, rows: list[Row]) -> list[int]:
     return [round(row.start.timestamp() * 1000) for row in rows if possible_too or not row.possible]
+
+
+def _latest_start(row: Row) -> datetime:
+    """By query, a compacted log's row stands for queries of any time up to its last event."""
+    return row.last_event if isinstance(row, QueryRow) and row.possible == COMPACTED else row.start

@@ -376,3 +376,11 @@ def test_the_log_from_yarn_has_its_attempt_its_driver_and_its_tables():
     [row] = sparklog.find(log_dir=SAMPLES, reads="ops.scans", writes="ops.depot_load", host="core-2-1")
     assert (row.app_id[-4:], row.attempt, row.user) == ("0041", "1", "oncall")
     assert {match.kind for match in row.matches} == {"read", "write", "driver", "executor"}
+
+
+def test_a_limit_keeps_a_compacted_log_that_may_hide_a_newer_query(find, logs):
+    folder = App(1).end(9).roll(logs, parts=1)
+    next(folder.glob("events_*")).rename(folder / f"events_1_{App(1).name}.compact")
+    App(2, 2).query(scan("db.t")).query(scan("db.t")).end().write(logs)
+    result = find(by="query", table="db.t", limit=1)
+    assert (numbers(result), numbers(result.possible), result.has_more) == ([2], [1], True)

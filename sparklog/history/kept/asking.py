@@ -52,9 +52,9 @@ class Asking:
         kinds, has_others = criteria.unnamed_kinds(), bool(criteria.without(AccessCondition, Narrowing).conditions)
 
         def rows_of(view: View) -> list[int]:
-            counts = {row: (each.start, each.unnamed or {}) for row, each in view.outline.others.items()}
-            counts |= {row: (start, own) for row, (_, start, _, own) in view.outline.unnamed.items()}
-            rows = {row for row, (start, own) in counts.items() if start >= (cutoff or 0) and kinds & own.keys()}
+            counts = {row: (each.last, each.unnamed or {}) for row, each in view.outline.others.items()}
+            counts |= {row: (last, own) for row, (_, _, last, own) in view.outline.unnamed.items()}
+            rows = {row for row, (last, own) in counts.items() if last >= (cutoff or 0) and kinds & own.keys()}
             return self.narrower.meeting_others(view, rows)
 
         for view, rows in self._shelf.each(rows_of).items() if self._inquiry.is_about_datasets else ():
@@ -62,7 +62,7 @@ class Asking:
                 app_id, start, last, counts = view.outline.unnamed.get(row) or ("", 0, 0, {})
                 if counts and not has_others and view.is_inside(start, last):
                     own = {kind: number for kind, number in counts.items() if kind in kinds}
-                    readings.append(Reading(Skim(app_id=app_id, start=start), unnamed=own))
+                    readings.append(Reading(Skim(app_id=app_id, start=start, last=last), unnamed=own))
                 else:
                     wanted.append(Row(view.shard, row))
         for each, reading in self._read(wanted, self._inquiry).items():

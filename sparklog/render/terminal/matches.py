@@ -34,18 +34,12 @@ def draw_find(
         listed = [pair for pair in zip(rows, added, strict=True) if id(pair[0]) not in apart]
         canvas.print()
         draw_rows(canvas, [row for row, _ in listed], [extra for _, extra in listed])
-    if compacted or (result.possible and not lists_possible):
+    drawn = set(map(id, rows))
+    if untold := compacted + [row for row in result.possible if id(row) not in drawn]:
         canvas.print()
-        canvas.print(
-            line(
-                ("Possible matches", "bold"),
-                ", of which the logs cannot tell",
-                (" (--possible lists them)" * (not lists_possible), "dim"),
-            )
-        )
-        for sentence in notes.possible_matches(
-            compacted or result.possible, sys.maxsize if compacted else _NAMED_POSSIBLE
-        ):
+        advice = " (--possible lists them)" * (not lists_possible)
+        canvas.print(line(("Possible matches", "bold"), ", of which the logs cannot tell", (advice, "dim")))
+        for sentence in notes.possible_matches(untold, sys.maxsize if lists_possible else _NAMED_POSSIBLE):
             canvas.print(line(sentence))
     canvas.print()
 
