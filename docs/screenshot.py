@@ -38,7 +38,7 @@ picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
     file = Path(folder, "incident.html")
     where = {"log_dir": ROOT / "sample_eventlogs", "tz": "GMT+8", "history_server": "history:18080"}
-    sparklog.report("trandw.dwd_log_app_open_di", since="2023-08-20", until="2023-08-20", output=file, **where)
+    sparklog.report("trandw.dwd_log_app_open_di", since="2023-08-20", output=file, **where)
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-background-networking"])
     page = browser.new_context(offline=True, viewport={"width": 1000, "height": 800}).new_page()
     page.goto(file.as_uri())

@@ -45,13 +45,21 @@ def writes_among(earlier: Sequence[Row], asked: Sequence[Row]) -> list[Write]:
 
 
 def in_question(writes: Sequence[Write]) -> Write | None:
-    """The latest that stands out, a failed one only if no other does; or else the latest."""
+    """The latest that stands out, a failed one only if no other does; or else the latest that wrote rows."""
+
+    def weight(write: Write) -> tuple[bool, ...]:
+        return write.oddity not in (None, "failed"), bool(write.oddity), not write.oddity and _brings_rows(write)
+
     asked = (write for write in reversed(writes) if not write.is_earlier)
-    return max(asked, key=lambda write: (write.oddity not in (None, "failed"), bool(write.oddity)), default=None)
+    return max(asked, key=weight, default=None)
 
 
 def _rows(row: Row) -> int | None:
     return next((match.rows for match in row.matches if match.kind == "write" and match.rows is not None), None)
+
+
+def _brings_rows(write: Write) -> bool:
+    return any(match.kind == "write" and match.operation in (*BRINGS_ROWS, "stream") for match in write.query.matches)
 
 
 def _job(row: QueryRow) -> tuple[object, ...]:
@@ -64,7 +72,7 @@ def _oddity(write: Write, peers: list[int]) -> str | None:
         return "failed"
     if operations & {"truncate", "drop"}:
         return "emptied"
-    if write.rows is None or not operations & {*BRINGS_ROWS, "stream"}:
+    if write.rows is None or not _brings_rows(write):
         return None
     if not write.rows:
         return None if write.usual_rows == 0 else "no rows"

@@ -48,7 +48,7 @@ def report_page(report: Report) -> str:
             made=clock(datetime.now(timezone.utc), zone, "%Y-%m-%d %H:%M"),
             is_incomplete=bool(report.problems),
             brief=list(map(safe, words.in_brief(zone, report))),
-            bars=charts.bars(report.rows, zone) if report else [],
+            bars=charts.bars(report.rows, zone) if len(report) > 1 else [],
             period=[minute(zone, report[at].query.start) for at in (0, -1)] if report else [],
             has_earlier=any(write.is_earlier for write in report),
             writes=blocks(_writes),

@@ -33,16 +33,15 @@ def in_brief(zone: tzinfo | None, report: Report) -> Iterator[str]:
     asked = [write for write in report if not write.is_earlier]
     if write := report.write:
         query, odd = write.query, sum(bool(each.oddity) for each in asked)
-        times = "more than " * report.has_more + count(len(asked), "time")
-        which = (
-            f"{odd:,} writes stand out; one is that"
-            if odd > 1
-            else "The one that stands out is that"
-            if odd
-            else "None stands out by its rows; the latest is that"
-        )
-        by = f"{query.user or 'an unknown user'} in {query.name or query.app_id}"
-        yield f"It was written {times}. {which} of {minute(zone, query.start)}, by {by}. {oddity(write)}".strip()
+        which = f"on {minute(zone, query.start)}, by {query.user or 'an unknown user'} in {query.name or query.app_id}"
+        times = f"It was written {'more than ' * report.has_more}{len(asked):,} times."
+        if len(asked) == 1:
+            yield f"It was written once, {which}. {oddity(write)}".strip()
+        elif odd:
+            stand = f"{odd:,} writes stand out. One was" if odd > 1 else "The write that stands out was"
+            yield f"{times} {stand} {which}. {oddity(write)}"
+        else:
+            yield f"{times} No write stands out by its rows, so this report looks into the one {which}."
     else:
         yield f"The logs show no write of it{' in this time' * report.criteria.window.has_bounds}."
     if report.changes and (
