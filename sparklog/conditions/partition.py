@@ -14,6 +14,7 @@ from sparklog.model.names import partition_in, partition_values
 
 AS_A_WHOLE = Answer(Verdict.YES, is_whole_table=True)
 _AT_RUN_TIME = possibly("its partitions were chosen at run time")
+_OTHER_COLUMNS = possibly("the log shows only other partition columns")
 _BY_JUDGEMENT = {
     Judgement.ADMITS: YES,
     Judgement.EXCLUDES: NO,
@@ -77,6 +78,9 @@ def _was_changed(access: Access, values: Values) -> Answer:
     if access.clears == WHOLE_TABLE:
         return AS_A_WHOLE
     cleared = any_of(*(_agrees(partition_values(spec), values) for spec in access.clears))
+    # All below a partition was replaced, but a column that the log never shows may be a slip of the hand.
+    if cleared and not any(values.keys() & partition_values(spec).keys() for spec in access.clears + access.partitions):
+        return _OTHER_COLUMNS
     judgement = judge(access.filter, values) if access.filter else None
     if cleared.verdict == Verdict.YES or judgement is Judgement.EXCLUDES:
         return cleared

@@ -384,3 +384,9 @@ def test_a_limit_keeps_a_compacted_log_that_may_hide_a_newer_query(find, logs):
     App(2, 2).query(scan("db.t")).query(scan("db.t")).end().write(logs)
     result = find(by="query", table="db.t", limit=1)
     assert (numbers(result), numbers(result.possible), result.has_more) == ([2], [1], True)
+
+
+def test_a_partition_column_that_the_write_does_not_show_is_only_possible(find, logs):
+    App().query(insert("db.t", partition="dt=1")).end().write(logs)
+    slip, below = find(writes="db.t", partition="ds=1"), find(writes="db.t", partition="dt=1/hour=8")
+    assert (slip.rows, numbers(slip.possible), numbers(below)) == ([], [1], [1])
