@@ -143,7 +143,7 @@ def lineage(of: str, upstream: bool, downstream: bool, depth: int | None, **give
 
     with invoked(given, ColumnEdge if given["column"] else Edge) as run:
         result = search(of, upstream=upstream, downstream=downstream, depth=depth, **run.options)
-        order = {"to_rebuild": result.to_rebuild, "cycles": result.cycles}
+        order = {name: getattr(result, name) for name in ("to_rebuild", "partitions_to_rebuild", "cycles")}
         writers = {
             "json": lambda edges: records.as_json({"edges": edges, **order}),
             "ids": records.as_all_ids,

@@ -26,7 +26,7 @@ def answer(result: Result[Any], limit: int, is_full: bool) -> dict[str, Any]:
         "coverage": record(coverage, zone),
     }
     if isinstance(result, Lineage):
-        parts |= {"to_rebuild": result.to_rebuild, "cycles": result.cycles}
+        parts |= {name: getattr(result, name) for name in ("to_rebuild", "partitions_to_rebuild", "cycles")}
     if isinstance(result, Diff):
         parts |= {name: record(getattr(result, name), zone) for name in ("app_id", "other_app_id", "chosen_by")}
     rows = record(result.rows, zone)

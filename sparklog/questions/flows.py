@@ -10,7 +10,7 @@ from sparklog.conditions.criteria import Criteria
 from sparklog.conditions.partition import Partition
 from sparklog.model.answers import Verdict
 from sparklog.model.application import Application
-from sparklog.model.datasets import IN_PLACE, VIEW, Access
+from sparklog.model.datasets import IN_PLACE, VIEW, WHOLE_TABLE, Access
 from sparklog.model.names import data_folder
 from sparklog.questions.rows import Row, sure_queries
 
@@ -30,6 +30,8 @@ class Run(NamedTuple):
     # Infinite for a query that may still be running.
     end: float
     failed: bool
+    # Those that it wrote of an edge's target. Empty unless the log shows them all.
+    partitions: tuple[str, ...] = ()
 
 
 class Flows(NamedTuple):
@@ -50,8 +52,8 @@ def flows(root: Criteria, server: str | None, criteria: Criteria, app: Applicati
         accesses = tuple(each for each in sure if not _is_elsewhere(each, root))
         found.seen.update((key_of(each), each.home, each.table and each.path) for each in accesses)
         run = Run(app.app_id, execution.start, execution.end or app.end or math.inf, bool(execution.error))
-        for pair in set(_pairs(accesses)):
-            found.runs.setdefault(pair, []).append(run)
+        for source, target, partitions in set(_pairs(accesses)):
+            found.runs.setdefault((source, target), []).append(run._replace(partitions=partitions))
         if root.of(Column):
             found.queries.setdefault(accesses, []).append(run)
     return Verdict.YES if found.seen else Verdict.POSSIBLE if possible else Verdict.NO, found
@@ -81,9 +83,10 @@ def is_own_read(source: Access, write: Access) -> bool:
     return write.operation in IN_PLACE and key_of(source) == key_of(write)
 
 
-def _pairs(accesses: Sequence[Access]) -> Iterator[tuple[Key, Key]]:
+def _pairs(accesses: Sequence[Access]) -> Iterator[tuple[Key, Key, tuple[str, ...]]]:
     for write, sources in feeding(accesses):
-        yield from ((key_of(source), key_of(write)) for source in sources if not is_own_read(source, write))
+        partitions = () if write.more_partitions or write.clears == WHOLE_TABLE else write.partitions
+        yield from ((key_of(each), key_of(write), partitions) for each in sources if not is_own_read(each, write))
 
 
 def _takes_rows(access: Access) -> bool:

@@ -49,6 +49,8 @@ class Step(NamedTuple):
     edge: Edge
     # Where the walk follows time: when the data first reached the far end by this edge.
     arrival: float = -math.inf
+    # The partitions that its queries wrote. Empty unless the logs show them all.
+    partitions: frozenset[str] = frozenset()
 
 
 def is_path(name: str) -> bool:
@@ -99,7 +101,8 @@ class Graph:
                 followed[alias] = arrived
                 for other, runs, edge in self._edges(alias, downstream, arrived):
                     time = arrived if since is None else max(arrived, min(map(_landed, runs)))
-                    steps[edge.ends] = Step(steps[edge.ends].reached_from if edge.ends in steps else node, edge, time)
+                    parent = steps[edge.ends].reached_from if edge.ends in steps else node
+                    steps[edge.ends] = Step(parent, edge, time, _partitions(runs))
                     if time < arrival.get(other, math.inf):
                         arrival[other] = reached[other] = time
             frontier, level = reached, level + 1
@@ -124,6 +127,11 @@ class Graph:
         """A folder holds what is under it. Whether two tables are one, the resolver has decided."""
         near = (other for path in self.folders[node] for other in self._by_folder.overlapping(path))
         return sorted({node, *(other for other in near if is_path(node.name) or is_path(other.name))})
+
+
+def _partitions(runs: list[Run]) -> frozenset[str]:
+    are_known = all(run.partitions for run in runs)
+    return frozenset(each for run in runs for each in run.partitions) if are_known else frozenset()
 
 
 def _landed(run: Run) -> float:

@@ -47,6 +47,14 @@ class Lineage(Result[Edge], kw_only=True):
         return [node.name for group in self.order for node in group]
 
     @property
+    def partitions_to_rebuild(self) -> dict[str, list[str]]:
+        """For those of them of which the logs show every partition that the data reached."""
+        reached: dict[str, list[frozenset[str]]] = {}
+        for step in self.downstream:
+            reached.setdefault(step.edge.target, []).append(step.partitions)
+        return {name: sorted(set[str]().union(*reached[name])) for name in self.to_rebuild if all(reached[name])}
+
+    @property
     def cycles(self) -> list[list[str]]:
         """Those among them that feed each other, so that no order is right."""
         return [[node.name for node in group] for group in self.order if len(group) > 1]
@@ -97,6 +105,8 @@ def lineage(
         hints.append(f"The logs also name {', '.join(vague[:5])}, which may be the same. Ask for its lineage too.")
     if downstream or not upstream:
         hints += about_readers([node.name for node in tables if node.system == VIEW])
+    if downstream and down and criteria.window.since is None:
+        hints.append("With --since and the time of the bad data, this also lists what to rebuild, in order.")
     possible = newest_first(row for each in findings.values for row in each.possible)
     warn_of_problems(findings)
     result = Lineage(

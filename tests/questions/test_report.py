@@ -87,7 +87,10 @@ def test_one_incident_of_the_samples_from_find_to_the_report(tmp_path, show_page
     assert [each.get_attribute("id") for each in page.query_selector_all("section")] == SECTIONS
     assert page.get_attribute("#author a", "href").startswith(f"http://history:18080/history/{write['app_id']}/SQL/")
     asked = [MAIN_TABLE, "--partition", "dt=20230820", *since, *where]
-    assert page.locator("#lineage li").all_inner_texts() == run_json("lineage", *asked)["to_rebuild"] != []
+    flow, listed = run_json("lineage", *asked), page.locator("#lineage li").all_inner_texts()
+    assert [each.split()[0] for each in listed] == flow["to_rebuild"]
+    assert "trandw.dws_user_active_1d dt=20230821" in listed
+    assert flow["partitions_to_rebuild"]["trandw.dws_user_active_1d"] == ["dt=20230821"]
     for reader in run_json("find", "--reads", *asked):
         assert reader["app_id"] in page.inner_text("#readers")
     assert "only read it" in page.inner_text("#readers") and "compaction" in page.inner_text("#limits")

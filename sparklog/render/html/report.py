@@ -34,6 +34,7 @@ def report_page(report: Report) -> str:
     def blocks(draw: Callable[[Report, Canvas], None]) -> list[Paragraph | Table]:
         return drawn(partial(draw, report), zone).blocks
 
+    partitions = flow.partitions_to_rebuild
     said = [*report.hints, *notes.coverage(report, zone), *notes.problems(report)]
     heading = question("Writes", Criteria(window=report.criteria.window), report.coverage.end)
     return (
@@ -58,7 +59,11 @@ def report_page(report: Report) -> str:
             since=report.bad_since and minute(zone, report.bad_since),
             graph=charts.graph(flow) if flow.edges else None,
             box=(charts.BOX_WIDTH, charts.BOX_HEIGHT),
-            to_rebuild=[(safe(node(each)), len(group) > 1) for group in flow.order for each in group],
+            to_rebuild=[
+                (safe(node(each)), safe(listing(partitions.get(each.name, []), 5)), len(group) > 1)
+                for group in flow.order
+                for each in group
+            ],
             readers=blocks(_readers),
             possible=list(map(safe, notes.possible_matches(report.possible, 20))),
             notes=list(map(safe, said)),

@@ -9,7 +9,7 @@ from sparklog.conditions.times import to_datetime
 from sparklog.masking import mask
 from sparklog.model.datasets import VIEW
 from sparklog.model.lengths import shorten
-from sparklog.render.text import clock, count, period, zone_label
+from sparklog.render.text import clock, count, listing, period, zone_label
 from sparklog.render.wording.lines import Line, Tone, aside, line
 from sparklog.render.wording.queries import dataset
 
@@ -119,7 +119,12 @@ def behind(zone: tzinfo | None, edge: "Edge") -> Line:
 
 
 def to_rebuild(result: "Lineage") -> Iterator[Line]:
+    partitions = result.partitions_to_rebuild
     for group in result.order:
-        yield from (line(node(each), ("  (in a cycle)" * (len(group) > 1), "caution")) for each in group)
+        for each in group:
+            written = listing(partitions.get(each.name, []), 5)
+            yield line(
+                node(each), written and (f"  {written}", "detail"), ("  (in a cycle)" * (len(group) > 1), "caution")
+            )
     for cycle in result.cycles:
         yield line((f"A cycle: {', '.join(cycle)} feed each other, and are listed as they were last built.", "caution"))
