@@ -41,10 +41,13 @@ def report(of: str, **given: Any) -> int:
     with invoked(given, Write) as run:
         result = tell(of, **run.options)
         run.progress.close()
-        run.destination.write(result.to_html())
-        is_found = result.write or result.lineage.roots or run.destination.on_cluster
-    note(*result.hints, *notes.coverage(result, run.zone), *notes.problems(result), f"Wrote {run.destination.shown}.")
-    return INCOMPLETE if result.problems else FOUND if is_found else NOT_FOUND
+        # A page that finds nothing wrong with a mistyped table would be taken for an all-clear.
+        is_written = result.is_known or run.destination.on_cluster
+        if is_written:
+            run.destination.write(result.to_html())
+    note(*result.hints, *notes.coverage(result, run.zone), *notes.problems(result))
+    note(f"Wrote {run.destination.shown}." if is_written else "The logs do not show it, so no report was written.")
+    return INCOMPLETE if result.problems else FOUND if is_written else NOT_FOUND
 
 
 @click.command(cls=options.GroupedHelp, short_help="Serve the questions to an assistant, over MCP.")

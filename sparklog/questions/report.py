@@ -55,6 +55,11 @@ class Report(Result[Write], kw_only=True):
     # The options that say where to search, as far as they were given.
     where: Options
 
+    @property
+    def is_known(self) -> bool:
+        """Whether the logs show the table at all."""
+        return bool(self.rows or self.lineage.roots or self.readers or self.host_count)
+
     def to_html(self) -> str:
         """The page depends on this module, so it is found by its name."""
         return str(import_module("sparklog.render.html.report").report_page(self))
@@ -102,9 +107,7 @@ class _Story:
         first = min((row.start for row in asked), default=None)
         is_narrowed = window.since is not None or self._partitions
         before = _millis(first) - 1 if first else window.since
-        earlier = (
-            self._writes(_EARLIER_WRITES, explain=False, **_bounds(None, before)).rows if is_narrowed and before else []
-        )
+        earlier = self._writes(_EARLIER_WRITES, explain=False, **_bounds(None, before)).rows if is_narrowed else []
         writes = writes_among([row for row in earlier if row.key not in {each.key for each in asked}], asked.rows)
         write = in_question(writes)
         bad_since = window.since if window.since is not None else self._first_bad(writes, write, asked.has_more)
@@ -119,10 +122,11 @@ class _Story:
         possible = {(row.key[:2], row.possible): row for result in told for row in result.possible}
         coverage = replace(asked.coverage, unnamed=flow.coverage.unnamed, unnamed_in=flow.coverage.unnamed_in)
         suspects = [row for row in judged if row.verdict != "ok" and _among(row.host, worked)]
+        hints = [*(each for each in asked.hints if "--table" not in each), *(flow.hints if flow.roots else ())]
         return Report(
             writes, newest_first(possible.values()), asked.criteria, coverage,
             sorted({problem for result in (*told, judged, *self._results) for problem in result.problems}),
-            list(dict.fromkeys([*asked.hints, *(flow.hints if flow.roots else ())])), asked.has_more,
+            list(dict.fromkeys(hints)), asked.has_more,
             of=",".join(self._subject.names_asked()),
             partitions=self._partitions, write=write, changes=changes, about_changes=about_changes, failures=failed,
             host_count=len(worked), suspects=suspects,

@@ -161,6 +161,9 @@ def test_a_report_of_a_mistyped_table_says_so(logs, tmp_path):
     load(1, 0, 5, "db.orders").write(logs)
     done = run("report", "db.ordres", "--log-dir", logs, "--output", tmp_path / "a.html")
     assert (done.returncode, "Close names: db.orders" in done.stderr) == (1, True)
+    assert not (tmp_path / "a.html").exists()
+    page = sparklog.report("db.orders", partition="dt=9", log_dir=logs).to_html()
+    assert "show no write of it" in page and "to be rebuilt" not in page and "dt=1" in page
     assert "not JSON" in run("report", "db.t", "--log-dir", logs, "--output", tmp_path / "a.json").stderr
 
 

@@ -30,6 +30,10 @@ def oddity(write: Write) -> str:
 
 
 def in_brief(zone: tzinfo | None, report: Report) -> Iterator[str]:
+    if not report.is_known:
+        yield "The logs do not show this table at all, so this report can say nothing about it."
+        yield from report.hints
+        return
     asked = [write for write in report if not write.is_earlier]
     if write := report.write:
         query, odd = write.query, sum(bool(each.oddity) for each in asked)
@@ -53,10 +57,12 @@ def in_brief(zone: tzinfo | None, report: Report) -> Iterator[str]:
     if report.suspects:
         yield f"Suspect hosts: {listing([row.host for row in report.suspects])}."
     people, rebuilt = {reader.user for reader in report.readers}, len(report.lineage.to_rebuild)
-    yield (
-        f"{count(rebuilt, 'table has', 'tables have') if rebuilt else 'No table has'} to be rebuilt, and"
-        f" {count(len(people), 'user') if people else 'nobody'} read the data afterwards."
-    )
+    users = count(len(people), "user") if people else "nobody"
+    if report.write:
+        tables = count(rebuilt, "table has", "tables have") if rebuilt else "No table has"
+        yield f"{tables} to be rebuilt, and {users} read the data afterwards."
+    else:
+        yield f"In the logs, {count(rebuilt, 'table was', 'tables were')} built from it, and {users} read it or those."
     if report.possible:
         doubted = count(len({row.app_id for row in report.possible}), "application")
         yield f"The logs cannot tell about {doubted}; see the end."
