@@ -30,7 +30,13 @@ class GroupedHelp(click.Command):
     allow_extra_args = True
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if (extra := super().parse_args(ctx, args)) and not ctx.resilient_parsing:
+        try:
+            extra = super().parse_args(ctx, args)
+        except click.MissingParameter as error:
+            if isinstance(error.param, click.Argument):
+                error.message = f"Give it without an option: sparklog {self.name} {error.param.human_readable_name}"
+            raise
+        if extra and not ctx.resilient_parsing:
             is_clock = re.fullmatch(r"\d+:[\d:]+", extra[0])
             remedy = (
                 "Put quotes around a date and its time."

@@ -20,7 +20,7 @@ _PARTITION_FOLDER = re.compile(r"\w+=[^*?]+")
 class Path(AccessCondition, frozen=True):
     path: str
 
-    option = Option("path", "A query or RDD read or wrote it, or something under it.", "PATH")
+    option = Option("path", "A query read or wrote it, or something under it.", "PATH")
     rank = 30
 
     @classmethod

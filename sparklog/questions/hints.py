@@ -8,6 +8,7 @@ from sparklog.conditions.base import Condition
 from sparklog.conditions.column import Column
 from sparklog.conditions.criteria import Criteria
 from sparklog.conditions.error import Error
+from sparklog.conditions.failed import Failed
 from sparklog.conditions.table import Table
 from sparklog.history.sampling import Sample
 from sparklog.history.source import Findings
@@ -75,7 +76,7 @@ def _explain(findings: Findings, criteria: Criteria, sample: Sample) -> Iterator
         yield (
             "Each condition is met somewhere, but not all together."
             if criteria.conditions
-            else f"Nothing ran{in_window}."
+            else f"The logs show nothing that ran{in_window}."
         )
 
 
@@ -88,5 +89,7 @@ def _about_names(condition: Condition, known: set[str]) -> Iterator[str]:
         yield f"Close names: {', '.join(close)}."
     if is_table:
         yield VIEWS
+    elif isinstance(condition, Failed):
+        yield "--failed leaves out tasks that were retried with success. `sparklog failures` lists those too."
     elif isinstance(condition, Error):
         yield "--error does not look in stack frames or plans. --text does."

@@ -24,7 +24,11 @@ def hosts(*, limit: int | None = None, **options: Any) -> Result[HostRow]:
     rows = [
         row for row in everything if not criteria.of(Host) or any(each.holds(row.host) for each in criteria.of(Host))
     ]
-    hints = [] if everything else ["No application that meets the conditions had an executor."]
+    hints = (
+        []
+        if everything or not findings.coverage.logs
+        else ["No application that meets the conditions had an executor."]
+    )
     for host in (host for each in criteria.of(Host) for host in each.hosts):
         if everything and not any(same_host(host, row.host) for row in rows):
             hints += not_found(f"No executor ran on {host}.", (host,), [row.host for row in everything])

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from sparklog.conditions.criteria import Criteria
 from sparklog.conditions.host import Host
+from sparklog.model.names import is_address
 from sparklog.questions.columns import ColumnRow, ColumnUsage
 from sparklog.questions.host_verdicts import HostRow
 from sparklog.questions.result import Result
@@ -48,10 +50,16 @@ def draw_tables(
 
 
 def draw_columns(result: ColumnUsage, canvas: Canvas, rows: Sequence[ColumnRow], added: list[dict[str, str]]) -> None:
-    canvas.heading_of(count(len(result), "column"), "queries", result.criteria, result.coverage.end)
+    subject, criteria = count(len(result), "column"), result.criteria
+    if len(criteria.conditions) == 1:
+        subject, criteria = (
+            f"{subject} of {' or '.join(criteria.conditions[0].names_asked())}",
+            Criteria(window=criteria.window),
+        )
+    canvas.heading_of(subject, "queries", criteria, result.coverage.end)
     if not rows:
         return
-    has_several, cut = len({(row.table, row.system) for row in rows}) > 1, 0 if canvas.width >= WIDE else len("2024-")
+    has_several, cut = len({(row.table, row.system) for row in result}) > 1, 0 if canvas.width >= WIDE else len("2024-")
     cells = [
         [
             line(dataset(f"{row.table}.{row.column}", row.system) if has_several else row.column),
@@ -66,8 +74,8 @@ def draw_columns(result: ColumnUsage, canvas: Canvas, rows: Sequence[ColumnRow],
     ]
     canvas.table(["Column", "Readers", "Selective", "Last read", "Writers", "Last write", *added[0]], cells, whole=0)
     canvas.print()
-    for sentence in words.reads_of_all(result):
-        canvas.print(line((f"{sentence} Selective counts the readers that left some column out.", "dim")))
+    for sentence in ("Selective counts the readers that left some other column out.", *words.reads_of_all(result)):
+        canvas.print(line((sentence, "dim")))
     canvas.print(worded([words.covered(canvas.zone, result.coverage)]))
 
 
@@ -80,6 +88,9 @@ def draw_hosts(
     draw_host_rows(canvas, rows[:shown], added)
     if shown < len(rows):
         canvas.print(line(f"{count(len(rows) - shown, 'host is', 'hosts are')} ok; --all lists them."))
+    if worst := next((row.host for row in rows if row.verdict != "ok"), None):
+        advice = f"To see what it hit, give --host {worst.partition('.')[0] if not is_address(worst) else worst}"
+        canvas.print(line((f"{advice} to `sparklog failures`, `find` or `tables`.", "dim")))
     canvas.print()
 
 
@@ -97,7 +108,7 @@ def draw_host_rows(canvas: Canvas, rows: Sequence[HostRow], added: list[dict[str
             first = lines([line(row.host), timeline(row.timeline) + line(" ") + verdict, *more])
             cells.append([first, lines([why, worded([words.workload(row)])])])
     if cells:
-        wide = ["Host", "Verdict", "Timeline", "Apps", "Tasks", "Failed", "Time", "Why", *added[0]]
+        wide = ["Host", "Verdict", "Timeline", "Apps", "Tasks", "Failed", "Slowdown", "Why", *added[0]]
         is_wide = canvas.width >= WIDE
         canvas.table(wide if is_wide else ["Host", "Why"], cells, whole=3 if is_wide else 1, spaced=not is_wide)
         canvas.print(line(("Timeline: · idle, ▁ no trouble, ▂ to █ the share of tasks in trouble", "dim")))

@@ -22,8 +22,9 @@ def extent(zone: tzinfo | None, row: FailureRow) -> Iterator[Line]:
 def cause(row: FailureRow) -> Iterator[Line]:
     yield line((row.signature, "alarm" if row.failed_queries else "warning"))
     yield aside(None if row.failed_queries else "It made no query fail.")
-    yield line("tables ", (listing(row.tables), "detail")) if row.tables else []
-    yield line("hosts ", (listing(row.hosts), "host")) if row.hosts else []
+    most = "most had the " if len(row.app_ids) > 1 else ""
+    yield line(f"{most}tables ", (listing(row.tables), "detail")) if row.tables else []
+    yield line(f"{most}hosts ", (listing(row.hosts), "host")) if row.hosts else []
     query = "" if row.example_execution_id is None else f", query {row.example_execution_id}"
     yield line(f"as in {row.example_app_id}{query}:")
     yield aside(short_error(row.example))

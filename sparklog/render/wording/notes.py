@@ -76,6 +76,8 @@ def coverage(result: Result[Any], zone: tzinfo | None) -> Iterator[str]:
         )
     if since is not None and covered.oldest and to_datetime(since) < covered.oldest:
         yield f"The window begins before the oldest log ({clock(covered.oldest, zone)}); older logs may be deleted."
+    if since is not None and covered.end and covered.end < to_datetime(since) and not covered.newer:
+        yield "The window begins after the last event in these logs."
     if covered.unnamed:
         yield _unnamed(covered)
     if covered.copies:

@@ -77,10 +77,13 @@ def column_readers(row: "ColumnRow") -> Line:
 
 
 def reads_of_all(result: "ColumnUsage") -> list[str]:
-    if not result.reads:
+    if not result.reads_of_all:
         return []
     share = f"{result.reads_of_all:,} of {count(result.reads, 'read')}"
-    return [f"{share} took every column that the logs know. Such a read, like a SELECT *, says little about need."]
+    said = [f"{share} took every column that the logs know. Such a read, like a SELECT *, says little about need."]
+    if unneeded := [row.column for row in result if row.readers and not row.selective_readers]:
+        said.append(f"Only such reads took {listing(unneeded, 8)}.")
+    return said
 
 
 def verdict(row: "HostRow") -> Line:
@@ -89,7 +92,7 @@ def verdict(row: "HostRow") -> Line:
 
 def blame(zone: tzinfo | None, row: "HostRow") -> Iterator[Line]:
     yield line(row.reason)
-    yield aside(f"since {minute(zone, row.since)}" if row.since else None)
+    yield aside(f"first seen {minute(zone, row.since)}" if row.since else None)
     if row.failed_tasks and not row.reason:
         yield line("not blamed: other hosts failed as often, or ran too few of the same tasks to compare")
 
