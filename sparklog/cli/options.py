@@ -34,7 +34,8 @@ class GroupedHelp(click.Command):
             extra = super().parse_args(ctx, args)
         except click.MissingParameter as error:
             if isinstance(error.param, click.Argument):
-                error.message = f"Give it without an option: sparklog {self.name} {error.param.human_readable_name}"
+                name = error.param.human_readable_name
+                ctx.fail(f"{name} is missing. Give it without an option, as in: sparklog {self.name} {name}")
             raise
         if extra and not ctx.resilient_parsing:
             is_clock = re.fullmatch(r"\d+:[\d:]+", extra[0])
