@@ -433,3 +433,9 @@ def test_what_an_application_adds_to_terms_and_digests_changes_only_with_their_v
             for row in day.plain_rows():
                 digest.add(apps[row])
             assert digest.packed() == day.block(kind.name), kind.name
+
+
+def test_format_1_can_be_added_to_another_export(out):
+    for _ in range(2):
+        sparklog.export(log_dir=FIXTURES / "export_format_1", output=out)
+        assert identities(out) == identities(FIXTURES / "export_format_1")

@@ -38,6 +38,8 @@ class _Pending(Struct):
     # On these days they have rows, or had.
     first: date
     last: date
+    # Those that were migrated here. Their stored rows know more than their documents do.
+    migrated: list[str]
 
 
 class Writer:
@@ -109,7 +111,9 @@ class Writer:
             }
             spans = [record.header for record in (*old.values(), *new.values())]
             first, last = day_of(min(each.start for each in spans)), day_of(max(each.last for each in spans))
-            pending = _Pending(name, [record.header.key for record in new.values()], first - timedelta(days=1), last)
+            migrated = [record.header.key for record in old.values() if record.header.is_sketch]
+            keys = [record.header.key for record in new.values()]
+            pending = _Pending(name, keys, first - timedelta(days=1), last, migrated)
             self._folder.put(_PENDING, msgspec.json.encode(pending))
             self._write_day(name, new)
             self._update_tables(pending, [record.document for record in new.values() if record.document])
@@ -174,11 +178,11 @@ class Writer:
 
     def _update_tables(self, pending: _Pending, documents: Iterable[Document]) -> None:
         new: dict[type, dict[date, list[dict[str, Any]]]] = {table.record: {} for table in TABLES}
-        # For each sketch, the queries that a log has since shown. The stored rows of its others know more than it does.
-        reread: dict[str, set[str | None]] = {}
+        # For each migrated application, the queries that a log has since shown.
+        reread, migrated = dict[str, set[str | None]](), set(pending.migrated)
         for app in (application_in(Document(each.summary)) for each in documents):
             records = rows.rows_of(app, self._server)
-            if app.is_sketch:
+            if app.is_sketch and records[0].app_key in migrated:
                 records = rows.without_sketched(app, records)
                 reread[records[0].app_key] = {None, *(getattr(each, "query_key", None) for each in records)}
             for record in records:
