@@ -439,3 +439,15 @@ def test_format_1_can_be_added_to_another_export(out):
     for _ in range(2):
         sparklog.export(log_dir=FIXTURES / "export_format_1", output=out)
         assert identities(out) == identities(FIXTURES / "export_format_1")
+
+
+def test_an_export_that_saw_a_log_before_its_compaction_adds_to_one_that_did_not(logs, out, tmp_path):
+    app = App().query(insert("db.t")).end()
+    folder = app.roll(logs, parts=1)
+    sparklog.export(log_dir=logs, output=tmp_path / "old")
+    (folder / f"events_1_{app.name}").unlink()
+    save(folder / f"events_1_{app.name}.compact", b"".join(line for line in app.lines() if b"SQL" not in line))
+    for export in (tmp_path / "old", out):
+        sparklog.export(log_dir=logs, output=export)
+    sparklog.export(log_dir=tmp_path / "old", output=out)
+    assert numbers(sparklog.find(log_dir=out, writes="db.t")) == [1]

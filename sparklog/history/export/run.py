@@ -17,6 +17,7 @@ from sparklog.history.export.spool import Spool
 from sparklog.history.export.stored import StoredExport, Unread
 from sparklog.history.export.writer import Writer
 from sparklog.history.index.files import code_version
+from sparklog.history.kept.merging import supersedes
 from sparklog.history.kept.records import Header, Record, keep, record_from
 from sparklog.history.kept.source import KeptSource
 from sparklog.history.source import Findings
@@ -137,7 +138,8 @@ class Run:
                 yield Record(*entries[row], document)
 
     def _has(self, header: Header) -> bool:
-        return bool(header.fingerprints) and header.fingerprints[0] in self._held
+        held = self._held.get(header.fingerprints[0]) if header.fingerprints else None
+        return held is not None and supersedes(held, header)
 
 
 def _key_if_matching(criteria: Criteria, app: Application) -> tuple[Verdict, str]:
