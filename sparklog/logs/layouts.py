@@ -111,6 +111,9 @@ def _rolling(folder: str, log_id: str, numbered: list[tuple[int, bool, Part]], m
     compacted_to = max((number for number, compact, _ in numbered if compact), default=-1)
     live = [(number, part) for number, compact, part in numbered if (number, compact) >= (compacted_to, True)]
     parts = _one_of_each(live)
+    # Spark starts a new part only when the last is full. A time of 0 marks a part whose size is not known.
+    filled = max((number for number, part in live if part.size), default=0)
+    numbers = {number for number, part in live if part.size or not part.mtime or number > filled}
     is_open = marker is None or marker.path.endswith(IN_PROGRESS)
     own_folder = folder.endswith(f"/eventlog_v2_{log_id}")
     return Log(
@@ -119,7 +122,7 @@ def _rolling(folder: str, log_id: str, numbered: list[tuple[int, bool, Part]], m
         mtime=max(file.mtime for file in (*parts, marker) if file),
         open=is_open,
         compacted=compacted_to >= 0,
-        problem=_missing_parts(sorted({number for number, _ in live}), max(compacted_to, 1), is_open),
+        problem=_missing_parts(sorted(numbers), max(compacted_to, 1), is_open),
     )
 
 

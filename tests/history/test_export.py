@@ -451,3 +451,16 @@ def test_an_export_that_saw_a_log_before_its_compaction_adds_to_one_that_did_not
         sparklog.export(log_dir=logs, output=export)
     sparklog.export(log_dir=tmp_path / "old", output=out)
     assert numbers(sparklog.find(log_dir=out, writes="db.t")) == [1]
+
+
+def test_a_copy_that_only_looks_whole_takes_nothing_away(logs, out):
+    late, rolled = App(1).end(), App(2).query(scan("db.t")).query(scan("db.t")).query(scan("db.t")).end()
+    early = late.bytes()
+    late.query(scan("db.t"), 1).write(logs)
+    folder = rolled.roll(logs, parts=4)
+    sparklog.export(log_dir=logs, output=out)
+    before = plain_rows(out)
+    save(logs / late.name, early)
+    save(folder / f"events_3_{rolled.name}", b"")
+    assert [each.message for each in sparklog.export(log_dir=logs, output=out).problems] == ["part 3 is missing"]
+    assert plain_rows(out) == before

@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 def supersedes(new: Header, stored: Header) -> bool:
     """Whether it knows all that the other does."""
-    return new.has_all_so_far and (new.is_whole or (new.last >= stored.last and stored.end is None))
+    return new.has_all_so_far and new.last >= stored.last and (new.end is not None or stored.end is None)
 
 
 def merged(stored: Record, new: Record) -> Record:
