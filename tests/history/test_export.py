@@ -464,3 +464,15 @@ def test_a_copy_that_only_looks_whole_takes_nothing_away(logs, out):
     save(folder / f"events_3_{rolled.name}", b"")
     assert [each.message for each in sparklog.export(log_dir=logs, output=out).problems] == ["part 3 is missing"]
     assert plain_rows(out) == before
+
+
+def test_a_standalone_application_that_loses_its_start_stays_one(logs, out):
+    app = App()
+    app.id = app.events[2]["App ID"] = "app-20230821000000-0001"
+    folder = app.query(scan("db.t"), 1).query(scan("db.t")).end().roll(logs, parts=3)
+    sparklog.export(log_dir=logs, output=out)
+    before = plain_rows(out)
+    (folder / f"events_1_{app.name}").unlink()
+    assert len(sparklog.find(log_dir=[logs, out], by="query")) == 2
+    sparklog.export(log_dir=logs, output=out)
+    assert plain_rows(out) == before

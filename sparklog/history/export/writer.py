@@ -21,6 +21,7 @@ from sparklog.history.export.tables import TableFiles, stored_columns
 from sparklog.history.kept.merging import merged
 from sparklog.history.kept.records import Entry, Header, Record
 from sparklog.history.kept.shards import key_hash, new_generation
+from sparklog.history.kept.shelf import with_its_start
 from sparklog.logs.stores.base import EXPORT_MARKER
 from sparklog.model.documents import Document, application_in
 from sparklog.runners.shortcuts import Digest
@@ -87,14 +88,16 @@ class Writer:
 
     def merge(self, headers: Sequence[Header], load: Callable[[int], Record]) -> None:
         """`load` gives the record of the header at that position. Only one day's are in memory at a time."""
-        wanted = set(map(key_hash, headers))
+        before = (with_its_start(header, self.days.values()) for header in headers)
+        hashes = [key_hash(found[1] if found else header) for found, header in zip(before, headers, strict=True)]
+        wanted = set(hashes)
         stored = {key: (day, row) for day in self.days.values() for row, key in _rows_among(day, wanted)}
         by_day: dict[str, dict[int, list[int]]] = {}
         homes: dict[int, str] = {key: day.name for key, (day, _) in stored.items()}
-        for at, header in enumerate(headers):
+        for at, (key, header) in enumerate(zip(hashes, headers, strict=True)):
             # An application stays in its file, even if a later reading finds an earlier start.
-            home = homes.setdefault(key_hash(header), str(day_of(header.start)))
-            by_day.setdefault(home, {}).setdefault(key_hash(header), []).append(at)
+            home = homes.setdefault(key, str(day_of(header.start)))
+            by_day.setdefault(home, {}).setdefault(key, []).append(at)
         for name, positions in sorted(by_day.items()):
             old = (
                 _records(self.days[name], sorted(stored[key][1] for key in positions if key in stored))

@@ -9,8 +9,8 @@ from sparklog.conditions.window import Window
 from sparklog.history.coverage import Coverage, Period, account
 from sparklog.history.kept.merging import merged, supersedes
 from sparklog.history.kept.records import Header, Record
-from sparklog.history.kept.shards import LooseShard, Shard
-from sparklog.history.kept.terms import terms_of
+from sparklog.history.kept.shards import LooseShard, Shard, key_hash, rows_in
+from sparklog.history.kept.terms import id_key, terms_of
 from sparklog.history.kept.views import View
 from sparklog.logs.locate import Problem
 from sparklog.logs.stores.base import REMOTE_READS
@@ -79,6 +79,11 @@ class Shelf:
             for number, (key, header) in enumerate(zip(keys, headers, strict=False)):
                 if key in repeated:
                     twins.setdefault(key, []).append((Row(shard, number), header))
+        exported = [shard for group in groups for shard in group if shard.is_exported]
+        for shard in groups[0] if exported and not groups[0][0].is_exported else ():
+            for number, header in shard.outline.others.items():
+                if stored := with_its_start(header, exported):
+                    twins.setdefault(key_hash(stored[1]), [stored]).append((Row(shard, number), header))
         return list(twins.values())
 
     def _keys(self, shards: Sequence[Shard]) -> Iterable[tuple[Shard, list[int]]]:
@@ -121,6 +126,19 @@ class Shelf:
             if row in view.searched
             for problem in header.problems
         ]
+
+
+def with_its_start(header: Header, shards: Iterable[Shard]) -> tuple[Row, Header] | None:
+    """The key of some attempts holds their start. For a log that has lost that: its record from before."""
+    if not header.problems or not header.app_id or not header.key.endswith(f"@{header.start}"):
+        return None
+    for shard in shards:
+        for number in (row for _, rows in shard.terms([id_key(header.app_id)]) for row in rows_in(rows)):
+            stored = shard.headers()[number]
+            is_same = (stored.app_id, stored.attempt) == (header.app_id, header.attempt)
+            if is_same and stored.start < header.start and (header.start <= stored.last or stored.end is None):
+                return Row(shard, number), stored
+    return None
 
 
 def _by_path(twin: tuple[Row, Header]) -> tuple[int, list[int]]:
