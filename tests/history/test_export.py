@@ -476,3 +476,10 @@ def test_a_standalone_application_that_loses_its_start_stays_one(logs, out):
     assert len(sparklog.find(log_dir=[logs, out], by="query")) == 2
     sparklog.export(log_dir=logs, output=out)
     assert plain_rows(out) == before
+
+
+def test_a_condition_does_not_hide_a_damaged_log(logs, out):
+    lines = App().query(scan("db.t")).end().lines()
+    save(logs / App().name, b"".join([*lines[:4], lines[4][:99] + b"\n", *lines[5:]]))
+    assert sparklog.export(log_dir=logs, output=out, table="db.t").problems
+    assert sparklog.find(log_dir=out, table="db.t").problems

@@ -83,9 +83,9 @@ class Run:
     def _is_wanted(self, header: Header) -> bool:
         since, until = self._window.since, self._window.until
         is_in_time = (until is None or header.start <= until) and (
-            since is None or not header.end or header.end >= since
+            since is None or not header.end or header.last >= since
         )
-        return is_in_time and (self._picked is None or header.key in self._picked)
+        return is_in_time and (self._picked is None or header.key in self._picked or bool(header.problems))
 
     def _records(self, coverage: Coverage, problems: list[Problem]) -> Iterator[Record]:
         storage, logs = self._source.runner.storage, by_file_time(self._listing.logs, self._window, coverage)
