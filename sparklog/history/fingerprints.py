@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
-from sparklog.logs.layouts import Log, Part
+from sparklog.logs.layouts import Log, Part, is_sparks_name
 from sparklog.logs.storage import Storage
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -33,7 +33,8 @@ def without_versions(log: Log) -> Log:
 def portable(log: Log) -> int:
     """For an export: the same by whichever address and client the log is reached."""
     parts = [(part.name, part.size, part.version == _STILL_OPEN) for part in log.parts]
-    return xxh3_64_intdigest(ascii((log.name, log.mtime, log.open, parts or log.folder_time)).encode()) >> 1
+    name = log.name if is_sparks_name(log.name) else "/".join(log.path.rsplit("/", 2)[1:])
+    return xxh3_64_intdigest(ascii((name, log.mtime, log.open, parts or log.folder_time)).encode()) >> 1
 
 
 def as_folder(log: Log) -> Log:

@@ -483,3 +483,10 @@ def test_a_condition_does_not_hide_a_damaged_log(logs, out):
     save(logs / App().name, b"".join([*lines[:4], lines[4][:99] + b"\n", *lines[5:]]))
     assert sparklog.export(log_dir=logs, output=out, table="db.t").problems
     assert sparklog.find(log_dir=out, table="db.t").problems
+
+
+def test_logs_of_one_name_size_and_time_are_told_apart(logs, out):
+    for number in (1, 2):
+        save(logs / f"cluster-{number}/events.json", App(number).end().bytes(), hours=1)
+        sparklog.export(log_dir=logs, output=out)
+    assert numbers(sparklog.find(log_dir=out)) == [1, 2]
