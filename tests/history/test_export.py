@@ -146,6 +146,15 @@ def test_a_log_that_the_last_run_could_not_read_is_named(logs, out):
     assert run("export", "--log-dir", logs, "--output", out).returncode == 2
     done = run("find", "--log-dir", out)
     assert (done.returncode, "the export could not read it" in done.stderr) == (2, True)
+    (logs / App().name).unlink()
+    App(2).end().write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    sparklog.export(log_dir=out, output=out.parent / "all/copy")
+    assert all(sparklog.find(log_dir=places).problems for places in ([logs, out], out.parent / "all"))
+    App().end().write(logs)
+    assert not sparklog.find(log_dir=[logs, out]).problems
+    sparklog.export(log_dir=logs, output=out)
+    assert not sparklog.find(log_dir=out).problems
 
 
 def test_a_window_and_conditions_pick_applications(logs, out):

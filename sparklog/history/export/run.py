@@ -14,7 +14,7 @@ from sparklog.events.extras import EVERYTHING
 from sparklog.history import fingerprints
 from sparklog.history.coverage import Coverage, Period, account, by_file_time, told_once
 from sparklog.history.export.spool import Spool
-from sparklog.history.export.stored import StoredExport, Unread
+from sparklog.history.export.stored import State, StoredExport, Unread
 from sparklog.history.export.writer import Writer
 from sparklog.history.index.files import code_version
 from sparklog.history.kept.merging import supersedes
@@ -70,10 +70,19 @@ class Run:
                     due = time.monotonic() + max(_MERGE_EVERY_SECONDS, 4 * (time.monotonic() - started))
             if spool.headers:
                 writer.merge(spool.headers, spool.load)
-        writer.state.updated, writer.state.unread = self.listed_at, self._unread
+        self._record_in(writer.state)
         account(coverage, [Period(1, each.start, each.end or each.last) for each in self.covered.values()], [], 0)
         outages = [each for each in problems if isinstance(each, Outage)]
         return Findings([], coverage, told_once(problems, outages))
+
+    def _record_in(self, state: State) -> None:
+        state.updated = max(state.updated or 0, min(self.listed_at, self._window.until or self.listed_at))
+        settled = {*(header.app_id for header in self.covered.values()), *(each.app_id for each in self._unread), None}
+        earlier = {each.log: each for each in (*state.unread, *self._source.exports.unread(but=self._root))}
+        # One that is gone has ended by the time of its file.
+        state.unread = self._unread + [
+            replace(each, is_open=False) for each in earlier.values() if each.app_id not in settled
+        ]
 
     def _is_held(self, log: Log) -> bool:
         if (header := self._held.get(fingerprints.portable(log))) and self._is_wanted(header):

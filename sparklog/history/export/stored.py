@@ -10,7 +10,7 @@ from sparklog.errors import SparklogError, cause_of
 from sparklog.history.export.documents import DOCUMENTS, Day
 from sparklog.history.export.format import FORMAT, check_format
 from sparklog.history.kept.shards import LooseShard, Shard
-from sparklog.logs.layouts import Part
+from sparklog.logs.layouts import Log, Part, id_in_name
 from sparklog.logs.stores.base import EXPORT_MARKER, REMOTE_READS, Store, is_hidden
 from sparklog.masking import mask_address
 from sparklog.runners.base import Outdated
@@ -23,13 +23,18 @@ class Unread(Struct):
     mtime: int = 0
     is_open: bool = True
 
+    @property
+    def app_id(self) -> str | None:
+        named = id_in_name(Log(self.log, (), 0))
+        return named[0] if named else None
+
 
 class State(Struct):
     """The content of the marker file."""
 
     # When the last run that finished had listed the logs.
     updated: int | None = None
-    # What that run could not read, and so left to the next.
+    # What no run could read so far.
     unread: list[Unread] = []
     # By table: the columns that lookups added; and the columns that all of its files have.
     added: dict[str, list[str]] = {}

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, TypeVar
 from sparklog.conditions.times import to_datetime
 from sparklog.conditions.window import Window
 from sparklog.history import fingerprints
-from sparklog.history.coverage import Age, Coverage, Export, age_of
+from sparklog.history.coverage import Age, Export, age_of
 from sparklog.history.export.format import FORMAT, check_pyarrow
 from sparklog.history.kept.records import Header, Record
 from sparklog.history.kept.shards import Shard, rows_in
 from sparklog.history.kept.terms import id_key
-from sparklog.logs.layouts import Log, Part
+from sparklog.logs.layouts import Log, Part, id_in_name
 from sparklog.logs.locate import Problem
 from sparklog.logs.storage import Storage
 from sparklog.logs.stores.base import EXPORT_MARKER, REMOTE_READS
@@ -21,7 +21,7 @@ from sparklog.masking import mask_address
 from sparklog.threads import in_threads
 
 if TYPE_CHECKING:
-    from sparklog.history.export.stored import StoredExport
+    from sparklog.history.export.stored import StoredExport, Unread
 
 Outcome = TypeVar("Outcome")
 
@@ -30,6 +30,7 @@ class Exports:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._by_root: dict[str, StoredExport] = {}
+        self.have_met_logs = False
 
     def __bool__(self) -> bool:
         return bool(self._by_root)
@@ -62,7 +63,9 @@ class Exports:
 
     def holds(self, log: Log) -> bool:
         """Whether some export has it as it now is."""
-        return fingerprints.portable(log) in self._held
+        is_held = fingerprints.portable(log) in self._held
+        self.have_met_logs |= is_held
+        return is_held
 
     def unfinished_ids(self) -> set[str | None]:
         others = (header for shard in self._all() for header in shard.outline.others.values())
@@ -85,15 +88,29 @@ class Exports:
             )
         return list(filter(None, records))
 
-    def describe(self, coverage: Coverage, window: Window) -> list[Problem]:
-        """For a search without the logs: how fresh each is. Returns the logs that its last run could not read."""
-        problems = []
-        for root, export in self._by_root.items():
-            updated = export.state.updated
-            coverage.exports.append(Export(mask_address(root), None if updated is None else to_datetime(updated)))
-            unread = (each for each in export.state.unread if age_of(each.mtime, each.is_open, window) == Age.IN_TIME)
-            problems += [Problem(each.log, f"the export could not read it: {each.problem}") for each in unread]
-        return problems
+    def freshness(self) -> list[Export]:
+        times = {mask_address(root): export.state.updated for root, export in self._by_root.items()}
+        return [Export(place, None if time is None else to_datetime(time)) for place, time in times.items()]
+
+    def unread(self, but: str = "") -> list["Unread"]:
+        return [each for root, export in self._by_root.items() if root != but for each in export.state.unread]
+
+    def gaps(self, window: Window, logs: Sequence[Log], of_logs: Sequence[Shard]) -> list[Problem]:
+        """The logs that they could not read, and that this search does not have either."""
+        unread = [each for each in self.unread() if age_of(each.mtime, each.is_open, window) == Age.IN_TIME]
+        listed = {(id_in_name(log) or [log.name])[0] for log in logs} if unread else set()
+
+        def is_searched(each: "Unread") -> bool:
+            if not each.app_id:
+                return bool(logs or of_logs) and (not each.mtime or each.log.rpartition("/")[2] in listed)
+            shards = (*of_logs, *self._all())
+            return each.app_id in listed or any(any(shard.terms([id_key(each.app_id)])) for shard in shards)
+
+        return [
+            Problem(each.log, f"the export could not read it: {each.problem}")
+            for each in unread
+            if not is_searched(each)
+        ]
 
     def _open(self, root: str) -> None:
         check_pyarrow()

@@ -154,10 +154,9 @@ class KeptSource(Source):
         others = [log for log in listing.logs if log not in endings] if endings else listing.logs
         of_logs = self.update.shards([*by_file_time(others, window, coverage), *endings], window.until)
         shelf = Shelf([of_logs, *self.exports.shards()], window, coverage, self.update.add_columns)
-        problems = list(listing.problems)
-        if self.exports.are_all(self._wanted.addresses):
-            problems += self.exports.describe(coverage, window)
-        return shelf, coverage, problems
+        if not (listing.logs or of_logs or self.exports.have_met_logs):
+            coverage.exports = self.exports.freshness()
+        return shelf, coverage, [*listing.problems, *self.exports.gaps(window, listing.logs, of_logs)]
 
     def _ask_these(self, listing: Located, inquiry: Inquiry, app_id: str | None) -> Findings:
         stored = self.exports.records_of(app_id, inquiry.extras.need_the_log) if app_id else []
@@ -171,7 +170,7 @@ class KeptSource(Source):
         shelf = Shelf(groups, window, coverage, lambda rows: None)
         rows = [Row(shard, row) for shard, view in shelf.views.items() for row in view.relevant]
         if self.exports.are_all(self._wanted.addresses):
-            self.exports.describe(coverage, window)
+            coverage.exports = self.exports.freshness()
         return self._findings_on(shelf, self._read_rows(rows, inquiry), coverage, listing.problems)
 
     def _ask_the_logs(self, inquiry: Inquiry) -> Findings:
