@@ -212,3 +212,10 @@ def test_an_index_that_cannot_be_deleted_is_a_plain_error(cache):
     (cache / "index-1.sqlite").mkdir(parents=True)
     done = run("index", "--clear")
     assert (done.returncode, done.stderr.startswith("Error: Cannot delete")) == (2, True)
+
+
+def test_of_two_whole_logs_with_one_id_the_one_that_matches_counts(find, logs):
+    for table in ("db.a", "db.b"):
+        App().query(scan(table)).end().write(logs / table)
+    assert [len(find(table=table)) for table in ("db.a", "db.b", "db.*")] == [1, 1, 1]
+    assert len(sparklog.tables(log_dir=logs)) == 1

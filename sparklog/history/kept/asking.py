@@ -60,7 +60,7 @@ class Asking:
         for view, rows in self._shelf.each(rows_of).items() if self._inquiry.is_about_datasets else ():
             for row in (row for row in rows if Row(view.shard, row) not in self.readings):
                 app_id, start, last, counts = view.outline.unnamed.get(row) or ("", 0, 0, {})
-                if counts and not has_others and view.is_inside(start, last):
+                if counts and not has_others and row not in view.shard.copies and view.is_inside(start, last):
                     own = {kind: number for kind, number in counts.items() if kind in kinds}
                     readings.append(Reading(Skim(app_id=app_id, start=start, last=last), unnamed=own))
                 else:
@@ -122,7 +122,8 @@ class Asking:
     def _ask_with(self, digest: type[Digest]) -> None:
         def stored(view: View) -> bytes | bool:
             """True where it could be used, but has yet to be made."""
-            return view.relevant.has_all_plain and view.has_plain_inside and (view.shard.block(digest.name) or True)
+            is_whole = view.relevant.has_all_plain and view.shard.copies.keys() <= view.outline.others.keys()
+            return is_whole and view.has_plain_inside and (view.shard.block(digest.name) or True)
 
         found = self._shelf.each(stored)
         self.digests = [each for each in found.values() if isinstance(each, bytes)]
@@ -161,10 +162,10 @@ class Asking:
 
 
 def one_each(readings: dict[Row, Reading]) -> list[Reading]:
-    """For each attempt. Only a row that is not plain can be one of several partial copies."""
+    """For each attempt."""
     plain, others = [], []
     for row, reading in readings.items():
-        header = row.shard.outline.others.get(row.number)
+        header = row.shard.copies.get(row.number)
         if header and reading.skim:
             others.append((Log(header.path, (), header.mtime, compacted=header.is_compacted), reading))
         else:

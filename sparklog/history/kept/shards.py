@@ -71,6 +71,8 @@ class Shard(ABC):
     def __init__(self, generation: int) -> None:
         # A random number, which no other shard has.
         self.generation = generation
+        # The rows of which this search has found another log of the same attempt.
+        self.copies: dict[int, Header] = {}
 
     @abstractmethod
     def fetch(self, name: str) -> bytes | None:

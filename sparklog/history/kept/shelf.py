@@ -44,7 +44,7 @@ class Shelf:
         in_threads(lambda shard: shard.outline, shards, self.threads)
         self.views = {shard: View(shard, window, self._hidden.get(shard, set()), coverage) for shard in shards}
         self.problems = self._problems()
-        self._copies = sum(map(self._settle_copies, copies))
+        self._copies = sum(map(self._note_copies, copies))
 
     def each(self, function: Callable[[View], Outcome]) -> dict[View, Outcome]:
         """For the views that have an application in the window."""
@@ -106,13 +106,11 @@ class Shelf:
         self._hide(row for row, _ in twins)
         return []
 
-    def _settle_copies(self, twins: _Twins) -> int:
-        """A whole copy overrules the others; partial ones are all asked. Returns how many are copies."""
-        twins = sorted((each for each in twins if each[0].number in self.views[each[0].shard].searched), key=_by_path)
-        if whole := next((row for row, header in twins if header.is_whole), None):
-            for row in (row for row, _ in twins if row != whole):
-                self.views[row.shard].drop([row.number])
-        return max(len(twins) - 1, 0)
+    def _note_copies(self, twins: _Twins) -> int:
+        """All are asked, and the best answer counts. Returns how many are copies."""
+        for row, header in twins:
+            row.shard.copies[row.number] = header
+        return max(sum(row.number in self.views[row.shard].searched for row, _ in twins) - 1, 0)
 
     def _hide(self, rows: Iterable[Row]) -> None:
         for row in rows:
