@@ -499,3 +499,11 @@ def test_logs_of_one_name_size_and_time_are_told_apart(logs, out):
         save(logs / f"cluster-{number}/events.json", App(number).end().bytes(), hours=1)
         sparklog.export(log_dir=logs, output=out)
     assert numbers(sparklog.find(log_dir=out)) == [1, 2]
+
+
+def test_an_older_copy_of_a_log_does_not_answer_text_for_the_export(logs, out, tmp_path):
+    app = App().query(scan("db.t"))
+    app.write(tmp_path / "early")
+    app.query(scan("db.late")).end().write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    assert sparklog.find(log_dir=[tmp_path / "early", out], text="db.late").problems

@@ -1,5 +1,6 @@
 """A source that reads only the logs which neither the index nor an export has."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -18,6 +19,7 @@ from sparklog.history.kept.narrowing import Narrower
 from sparklog.history.kept.records import Header, keep
 from sparklog.history.kept.shards import LooseShard, key_hash
 from sparklog.history.kept.shelf import Row, Shelf
+from sparklog.history.kept.views import View
 from sparklog.history.sampling import Sample
 from sparklog.history.source import Findings, Progress, Source
 from sparklog.logs.layouts import Log, id_in_name
@@ -179,12 +181,15 @@ class KeptSource(Source):
         readings, resolver = self._search(listing.logs, inquiry, coverage)
         findings = self._findings(readings, inquiry, coverage, listing.problems, resolver)
         skims = (each.skim for each in readings.values() if each.skim)
-        read = {key_hash(Header(skim.app_id, skim.attempt, skim.start or 0)) for skim in skims}
+        # How far each attempt was read.
+        read: dict[int, float] = {}
+        for skim in skims:
+            key = key_hash(Header(skim.app_id, skim.attempt, skim.start or 0))
+            read[key] = max(read.get(key, 0), math.inf if skim.end else skim.last or 0)
         narrower = Narrower(inquiry.criteria.without(AccessCondition))
         for place, shards in zip(self.exports.roots, self.exports.shards(), strict=True):
             shelf = Shelf([shards], inquiry.criteria.window, Coverage([]), lambda rows: None)
-            keys = shelf.each(lambda view: list(map(view.shard.keys().__getitem__, narrower.candidates(view))))
-            if unread := sum(key not in read for own in keys.values() for key in own):
+            if unread := sum(shelf.each(partial(_unread, narrower, read)).values()):
                 message = f"an export keeps no lines of a log, so --text cannot tell for {unread:,} of its applications"
                 findings.problems.append(Unanswerable(place, message))
                 findings.sample = None
@@ -219,3 +224,8 @@ class KeptSource(Source):
         outages = [*(each for each in problems if isinstance(each, Outage)), *self.update.outages]
         values = [reading.value for reading in one_each(readings) if reading.verdict]
         return Findings(values, coverage, told_once(problems, outages))
+
+
+def _unread(narrower: Narrower, read: dict[int, float], view: View) -> int:
+    keys = view.shard.keys()
+    return sum(keys[row] not in read or read[keys[row]] < view.header(row).last for row in narrower.candidates(view))
