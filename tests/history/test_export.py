@@ -507,3 +507,10 @@ def test_an_older_copy_of_a_log_does_not_answer_text_for_the_export(logs, out, t
     app.query(scan("db.late")).end().write(logs)
     sparklog.export(log_dir=logs, output=out)
     assert sparklog.find(log_dir=[tmp_path / "early", out], text="db.late").problems
+
+
+def test_a_log_that_was_touched_since_has_its_new_time(logs, out):
+    log = App().end().write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    save(log, log.read_bytes(), hours=9)
+    assert numbers(sparklog.find(log_dir=[logs, out], modified_after=iso(5))) == [1]

@@ -96,7 +96,9 @@ class Shelf:
             distinct = {header.log: (row, header) for row, header in twins}
             self._hide(row for row, header in twins if distinct[header.log][0] != row)
             return list(distinct.values())
-        for row, header in sorted(twins, key=lambda twin: (not twin[0].shard.is_exported, *_by_path(twin))):
+        for row, header in sorted(
+            twins, key=lambda twin: (-twin[1].mtime, not twin[0].shard.is_exported, *_by_path(twin))
+        ):
             if all(other is header or supersedes(header, other) for _, other in twins):
                 self._hide(other for other, _ in twins if other != row)
                 return []
