@@ -18,6 +18,7 @@ _COMPARISONS |= {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": op
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:E-?\d+)?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{3}|\.\d{6})?)?)?")
 _DAY_AND_PREFIX = re.compile(r"(?:19|20)\d{2,6} (?:19|20)\d{4,12}")
+_PACKED_DAY = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _JAVA_FORMATS = {"yyyy": "%Y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S"}
 _MAX_KEPT_CHARACTERS = 10_000
@@ -94,6 +95,9 @@ def pins(filter: str, values: Values) -> bool:
 def same_value(asked: str, logged: str) -> Judgement:
     if asked == logged or _NULL_PARTITION in (asked, logged):
         return Judgement.ADMITS if asked == logged else Judgement.EXCLUDES
+    days = {each.replace("-", "") for each in (asked, logged)}
+    if len(days) == 2 and all(map(_PACKED_DAY.fullmatch, days)):  # They differ in any form.
+        return Judgement.EXCLUDES
     return _judged(Call("=", (Column("value"), Literal(logged))), {"value": asked})
 
 

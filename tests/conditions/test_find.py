@@ -390,3 +390,9 @@ def test_a_partition_column_that_the_write_does_not_show_is_only_possible(find, 
     App().query(insert("db.t", partition="dt=1")).end().write(logs)
     slip, below = find(writes="db.t", partition="ds=1"), find(writes="db.t", partition="dt=1/hour=8")
     assert (slip.rows, numbers(slip.possible), numbers(below)) == ([], [1], [1])
+
+
+def test_another_day_in_another_form_is_no_possible_match(find, logs):
+    for number, day in enumerate(("20230820", "20230902"), 1):
+        App(number).query(insert("db.t", partition=f"dt={day}")).end().write(logs)
+    assert numbers(find(writes="db.t", partition="dt=2023-08-20").possible) == [1]
