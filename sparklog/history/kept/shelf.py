@@ -44,7 +44,7 @@ class Shelf:
         in_threads(lambda shard: shard.outline, shards, self.threads)
         self.views = {shard: View(shard, window, self._hidden.get(shard, set()), coverage) for shard in shards}
         self.problems = self._problems()
-        self._copies = sum(map(self._note_copies, copies))
+        self._copies = sum(map(self._settle_copies, copies))
 
     def each(self, function: Callable[[View], Outcome]) -> dict[View, Outcome]:
         """For the views that have an application in the window."""
@@ -108,11 +108,16 @@ class Shelf:
         self._hide(row for row, _ in twins)
         return []
 
-    def _note_copies(self, twins: _Twins) -> int:
-        """All are asked, and the best answer counts. Returns how many are copies."""
+    def _settle_copies(self, twins: _Twins) -> int:
+        """A whole copy overrules partial ones. The rest are all asked. Returns how many are copies."""
+        twins = [(row, header) for row, header in twins if row.number in self.views[row.shard].searched]
+        has_whole = any(header.is_whole for _, header in twins)
         for row, header in twins:
-            row.shard.copies[row.number] = header
-        return max(sum(row.number in self.views[row.shard].searched for row, _ in twins) - 1, 0)
+            if has_whole and not header.is_whole:
+                self.views[row.shard].drop([row.number])
+            else:
+                row.shard.copies[row.number] = header
+        return max(len(twins) - 1, 0)
 
     def _hide(self, rows: Iterable[Row]) -> None:
         for row in rows:

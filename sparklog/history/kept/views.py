@@ -47,7 +47,7 @@ class View:
         self.spans: list[Span] = []
         self.late: list[Span] = []
         self.strays = {row for row, header in self.outline.others.items() if not header.app_id}
-        self._drop(hidden)
+        self.drop(hidden)
         plain = self.outline.plain
         if plain and self.searched.has_all_plain and self._is_uniform(plain):
             is_searched, is_relevant = self._take(plain, is_open=False, has_ended=True)
@@ -63,7 +63,7 @@ class View:
     def header(self, row: int) -> Header:
         return self.outline.others.get(row) or self.headers[row]
 
-    def _drop(self, rows: Iterable[int]) -> None:
+    def drop(self, rows: Iterable[int]) -> None:
         for row in rows:
             self.searched.dropped.add(row)
             self.relevant.dropped.add(row)
