@@ -26,7 +26,7 @@ def in_samples(monkeypatch):
     monkeypatch.setenv("SPARKLOG_LOG_DIR", str(SAMPLES))
 
 
-@pytest.mark.parametrize("example", EXAMPLES["EXAMPLE"].finditer(MANUAL), ids=lambda found: found[1][:50])
+@pytest.mark.parametrize("example", list(EXAMPLES["EXAMPLE"].finditer(MANUAL)), ids=lambda found: found[1][:50])
 def test_an_example_shows_all_that_it_prints(example):
     """`python docs/examples.py` brings the manual up to date."""
     assert example[0] == EXAMPLES["with_output"](example[1])
