@@ -15,4 +15,4 @@ def fill_index(**options: Any) -> tuple[int, Result[None]]:
     if source.update.fault:
         raise SparklogError(f"Cannot write the index in {cache_dir()}: {source.update.fault}. Set SPARKLOG_CACHE_DIR.")
     warn_of_problems(findings)
-    return source.update.files_read, Result([], [], criteria, findings.coverage, findings.problems)
+    return source.update.reader.files_read, Result([], [], criteria, findings.coverage, findings.problems)

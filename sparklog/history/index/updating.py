@@ -1,6 +1,5 @@
 """Read the logs that no shard has, into the indexes of their places."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -9,18 +8,18 @@ from sparklog.events.extras import Extras
 from sparklog.history import fingerprints
 from sparklog.history.index.database import Database
 from sparklog.history.index.files import drop_unused
-from sparklog.history.index.partial import late_starts, store_facts, store_late_starts, stored_facts
+from sparklog.history.index.partial import late_starts, store_late_starts
+from sparklog.history.index.rolling import RollingReader
 from sparklog.history.index.shards import ROWS_PER_SHARD, Index, IndexShard
-from sparklog.history.kept.records import Record, keep, record_from
+from sparklog.history.kept.records import Entry, Record, keep, record_from
 from sparklog.history.kept.shards import LooseShard, Shard
 from sparklog.history.kept.shelf import Row
 from sparklog.history.source import Source
-from sparklog.logs.layouts import IN_PROGRESS, Log, Part
+from sparklog.logs.layouts import IN_PROGRESS, Log
 from sparklog.logs.locate import Needless, Outage, Problem, locate
-from sparklog.masking import mask_address
 from sparklog.runners.base import Outdated
 from sparklog.runners.local import LocalRunner
-from sparklog.runners.reading import Inquiry, Reading
+from sparklog.runners.reading import Inquiry
 from sparklog.runners.sieve import Sieve
 
 
@@ -28,7 +27,7 @@ class Update:
     """One search's work on the indexes. Without `uses_index`, what it reads lasts only for that search."""
 
     def __init__(self, source: Source, local: LocalRunner, extras: Extras, uses_index: bool) -> None:
-        self._source, self._local, self._extras, self._uses_index = source, local, extras, uses_index
+        self._source, self._extras, self._uses_index = source, extras, uses_index
         self._opened: list[Database] = []
         self._indexes: dict[str, Index] = {}
         self._index_of: dict[str, Index] = {}
@@ -42,7 +41,7 @@ class Update:
         self.deleted: list[str] = []
         self.problems: list[Problem] = []
         self.outages: list[Outage] = []
-        self.files_read = 0
+        self.reader = RollingReader(source.runner, local, self._owner)
 
     @property
     def fault(self) -> str | None:
@@ -73,14 +72,15 @@ class Update:
         """Of all that was listed. `logs` are those of them that are unknown and wanted."""
         logs = sorted(self._not_late(self._not_adopted(logs), until), key=lambda log: log.mtime)
         for first in range(0, len(logs), ROWS_PER_SHARD):
-            entries: dict[Index, list[Record]] = {}
+            entries: dict[Index, list[Entry]] = {}
             for done, (index, record) in enumerate(self._read(logs[first : first + ROWS_PER_SHARD]), first + 1):
                 self._source.progress("Reading", done, len(logs))
-                (entries.setdefault(index, []) if index else self._unkept).append(
-                    record._replace(document=None) if index else record
-                )
-            for index, records in entries.items():
-                index.add(record.entry for record in records)
+                if index:
+                    entries.setdefault(index, []).append(record.entry)
+                else:
+                    self._unkept.append(record)
+            for index, own in entries.items():
+                index.add(own)
         shards: list[Shard] = [shard for index in self._indexes.values() for shard in index.settle()]
         if self._uses_index:
             drop_unused(self._indexes)
@@ -112,7 +112,7 @@ class Update:
             for shard, keys in by_shard.items()
             for key in shard.records.without_columns(keys)
         }
-        readings = self._source.read(list(lacking), self._inquiry(), [], self._reader)
+        readings = self._source.read(list(lacking), self._inquiry(), [], self.reader)
         for log, reading in self._source.counted("Tracing columns", readings, len(lacking)):
             if log not in lacking:
                 raise Outdated("a log changed while it was being read")
@@ -197,7 +197,7 @@ class Update:
             # Before it is read, since it may grow meanwhile.
             if log.path in self._index_of:
                 self.as_it_stands(log)
-        for log, reading in self._source.read(logs, self._inquiry(), self.deleted, self._reader):
+        for log, reading in self._source.read(logs, self._inquiry(), self.deleted, self.reader):
             self.outages += [Outage(log.path, reading.outage)] if reading.outage else []
             index, stands = self._owner(log), self._measured.get(log, None if log.open else log)
             if not index or not stands or reading.has_failed or reading.changed:
@@ -212,45 +212,3 @@ class Update:
 
     def _owner(self, log: Log) -> Index | None:
         return self._index_of.get(log.path) or self._index_of.get(log.path + IN_PROGRESS)
-
-    def _reader(self, logs: Sequence[Log], inquiry: Inquiry) -> Iterator[tuple[int, Reading]]:
-        """The files of a rolling log are read apart, so that only its newest need be read again."""
-        runner = self._source.runner
-        rolling = [
-            at
-            for at, log in enumerate(logs)
-            if self._owner(log) and (len(log.parts) > 1 or (log.open and not log.single))
-        ]
-        whole = sorted(set(range(len(logs))) - set(rolling))
-        self.files_read += sum(len(logs[at].parts) for at in whole)
-        yield from (
-            (whole[at], reading) for at, reading in (runner.read([logs[at] for at in whole], inquiry) if whole else ())
-        )
-        if rolling:
-            some = [logs[at] for at in rolling]
-            packed = self._facts(some)
-            sizes = {part.path: len(facts) for part, facts in packed.items()}
-            readings = self._local.read_packed(some, inquiry, lambda log: [packed[part] for part in log.parts], sizes)
-            yield from ((rolling[at], reading) for at, reading in readings)
-
-    def _facts(self, logs: list[Log]) -> dict[Part, bytes]:
-        packed: dict[Part, bytes] = {}
-        with_columns, names = self._extras.columns, {log: os.fsencode(mask_address(log.path)) for log in logs}
-        for log in logs:
-            stored = stored_facts(index.database, names[log], with_columns) if (index := self._owner(log)) else {}
-            packed |= {part: stored[key] for part in log.parts if (key := fingerprints.of_part(part)) in stored}
-        unread = [part for log in logs for part in log.parts if part not in packed]
-        new = set()
-        for at, summary in self._source.runner.summarize(unread, self._extras) if unread else ():
-            part = unread[at]
-            packed[part] = summary.packed
-            may_be_longer = part.open and self._source.runner.storage.store(part.path).lists_open_files_stale
-            new.update([] if summary.health.failure or summary.health.changed or may_be_longer else [part])
-        self.files_read += len(unread)
-        for log in logs:
-            if index := self._owner(log):
-                keys = {fingerprints.of_part(part): part for part in log.parts if log.open}
-                fresh = {key: packed[part] for key, part in keys.items() if part in new}
-                store_facts(index.database, names[log], fresh, set(keys), with_columns)
-                index.growing.add(names[log])
-        return packed

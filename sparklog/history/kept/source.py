@@ -152,7 +152,7 @@ class KeptSource(Source):
         coverage, window = self.new_coverage(), inquiry.criteria.window
         # However old, such a log tells that an application has ended, which would otherwise be a possible match.
         unfinished = self.exports.unfinished_ids() if listing.logs else set()
-        endings = [log for log in listing.logs if unfinished and (id_in_name(log) or [None])[0] in unfinished]
+        endings = {log for log in listing.logs if unfinished and (id_in_name(log) or [None])[0] in unfinished}
         others = [log for log in listing.logs if log not in endings] if endings else listing.logs
         of_logs = self.update.shards([*by_file_time(others, window, coverage), *endings], window.until)
         shelf = Shelf([of_logs, *self.exports.shards()], window, coverage, self.update.add_columns)
