@@ -1,5 +1,6 @@
 """One incident on one table, put together from the other questions."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from datetime import datetime
@@ -17,6 +18,7 @@ from sparklog.conditions.times import Moment, to_datetime
 from sparklog.conditions.window import Window
 from sparklog.errors import IncompleteSearchWarning, SparklogError
 from sparklog.history.source import Findings
+from sparklog.logs.stores.local import is_pipe
 from sparklog.questions.diff import Diff, diff
 from sparklog.questions.failures import FailureRow, failures
 from sparklog.questions.find import find
@@ -82,6 +84,9 @@ def report(
         raise SparklogError(
             "A report takes no condition but --partition, since any other would hide a part of the story."
         )
+    given = where.get("log_dir") or ()
+    if any(is_pipe(os.fspath(each)) for each in ([given] if isinstance(given, str | os.PathLike) else given)):
+        raise SparklogError("A report reads its logs several times, which a pipe does not allow. Save it to a file.")
     window = criteria_of({**where, "since": since, "until": until}).window
     partitions = [partition] if isinstance(partition, str) else list(partition or ())
     with warnings.catch_warnings():

@@ -189,3 +189,8 @@ def test_results_in_python(logs):
 def test_possible_in_python():
     sure, all_rows = (sparklog.find(writes=MAIN_TABLE, log_dir=SAMPLES, possible=each) for each in (False, True))
     assert (numbers(sure), numbers(all_rows), numbers(all_rows.possible)) == ([3, 11], [3, 11, 33], [33])
+
+
+def test_a_report_refuses_a_pipe(tmp_path):
+    done = run("report", "db.t", "--log-dir", "/dev/stdin", "--output", tmp_path / "a.html", input="")
+    assert (done.returncode, "a pipe" in done.stderr) == (2, True)
