@@ -52,7 +52,7 @@ class TableUses(NamedTuple):
     possible: list[Row]
 
 
-class Tally(Struct, gc=False):
+class Tally(Struct, array_like=True, gc=False):
     """Of one use, over many applications."""
 
     latest: int
@@ -61,7 +61,7 @@ class Tally(Struct, gc=False):
 
 
 Key = TypeVar("Key")
-_decode_tallies = msgspec.msgpack.Decoder(dict[str, tuple[int, bytes]]).decode
+_decode_tallies = msgspec.msgpack.Decoder(dict[str, Tally]).decode
 
 
 def table_uses(server: str | None, criteria: Criteria, app: Application) -> tuple[Verdict, TableUses]:
@@ -108,11 +108,16 @@ class TableDigest(Digest):
             _count(self.tallies, "!" * has_failed + msgspec.json.encode(trace).decode(), millis, own)
 
     def absorb(self, packed: bytes) -> None:
-        for key, (millis, apps) in _decode_tallies(packed).items():
-            _count(self.tallies, key, millis, apps)
+        """A million applications give two million tallies, so this loop calls nothing."""
+        known = self.tallies.setdefault
+        for key, new in _decode_tallies(packed).items():
+            if (tally := known(key, new)) is not new:
+                tally.apps += new.apps
+                if new.latest > tally.latest:
+                    tally.latest = new.latest
 
     def packed(self) -> bytes:
-        return msgspec.msgpack.encode({key: (each.latest, each.apps) for key, each in self.tallies.items()})
+        return msgspec.msgpack.encode(self.tallies)
 
 
 def tallies_of(findings: Findings) -> dict[Use, Tally]:
