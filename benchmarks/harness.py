@@ -20,6 +20,8 @@ TABLE, HOST = "trandw.dwd_log_app_open_di", "core-1-7"
 QUESTION = ["--table", TABLE, "--host", HOST, "--format", "ids"]
 SPARKLOG = [str(Path(sys.executable).with_name("sparklog"))]
 FIND_APPS = HERE.parent / "jobs/find_apps.py"
+# A process inherits the peak memory of the one that starts it, so this one must stay small.
+_KEPT_CHARACTERS = 2_000_000
 
 
 class Run(NamedTuple):
@@ -74,7 +76,7 @@ def run(command: Sequence[object]) -> Run:
         errors.seek(0)
         if process.returncode:
             sys.exit(f"{command} ended with status {process.returncode}:\n{errors.read()[-3000:]}")
-        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+        return Run(seconds, usage.ru_maxrss / 1024, output.read(_KEPT_CHARACTERS))
 
 
 def best_times(commands: Mapping[str, Sequence[object]], rounds: int) -> dict[str, float]:

@@ -66,8 +66,8 @@ def on_the_export(data: Path, export: Path) -> None:
 
 
 @contextmanager
-def bucket_with(export: Path, data: Path) -> Iterator[str]:
-    """An S3 server on loopback, behind a relay that delays each request by 30 ms."""
+def bucket_with(export: Path, data: Path) -> Iterator[tuple[str, list[str]]]:
+    """An S3 server on loopback, behind a relay that delays each request by 30 ms. It lists the requests."""
     import boto3
 
     port = free_port()
@@ -81,14 +81,15 @@ def bucket_with(export: Path, data: Path) -> Iterator[str]:
             client.put_object(Bucket="team", Key=f"export/{file.relative_to(export)}", Body=file.read_bytes())
         with relay_to(port) as relay:
             relay.latency, os.environ["AWS_ENDPOINT_URL"] = 0.03, relay.endpoint
-            yield "s3://team/export"
+            yield "s3://team/export", relay.requests
 
 
 def in_a_bucket(data: Path, export: Path) -> None:
-    with bucket_with(export, data) as address:
+    with bucket_with(export, data) as (address, requests):
         runs = best({str(place): [*SPARKLOG, *FIND, "--log-dir", place] for place in (address, export)}, rounds=3)
     assert runs[address].output == runs[str(export)].output
-    report("`find`, that export in a bucket 30 ms away", runs[address], "the same on disk", runs[str(export)], 10)
+    case = f"`find`, that export in a bucket 30 ms away, {len(requests) // 3:,} requests"
+    report(case, runs[address], "the same on disk", runs[str(export)], 10)
 
 
 def a_later_run(data: Path) -> None:
