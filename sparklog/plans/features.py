@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sparklog.masking import mask
 from sparklog.model.application import Feature
 from sparklog.model.datasets import Access
 from sparklog.model.names import data_folder
@@ -28,7 +29,8 @@ def filters_in(root: Node, by_node: ByNode) -> Iterator[Feature]:
             texts = [each.filter or "" for each in reads[:1]]
             texts += [re.sub(r"(^|, )\*", r"\1", pushed[1])] if pushed and "JDBC" in node.nodeName else []
         subject = next((each.table or data_folder(each.path or "") for each in reads), "")
-        terms = (term for text in texts for term in conjuncts(parse_filter(text)))
+        # Masked as a whole: one term alone may lack the key that tells a secret.
+        terms = (term for text in texts for term in conjuncts(parse_filter(mask(text))))
         words = (_IDS.sub("", printed(term)) for term in terms)
         yield from (Feature("filter", subject, each) for each in words if not _NOT_THE_USERS.match(each))
 
