@@ -9,6 +9,8 @@ from logs import MAIN_TABLE, SAMPLES, App, save, scan
 
 from sparklog.conditions.registry import condition_types
 
+# Without the SDK, "mcp" alone would be this folder.
+pytest.importorskip("mcp.client")
 mcp = pytest.importorskip("mcp")
 anyio = pytest.importorskip("anyio")
 
