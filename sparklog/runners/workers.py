@@ -67,7 +67,10 @@ class Workers:
             if self._is_busy:  # shutdown() alone would wait for the logs that are being read.
                 for process in list((getattr(pool, "_processes", None) or {}).values()):
                     process.terminate()
+            feeder = getattr(getattr(pool, "_call_queue", None), "_thread", None)
             pool.shutdown()
+            if feeder:  # It frees loky's semaphores as it ends. An exit before that would print a warning of leaks.
+                feeder.join(timeout=1)
         self._pools.clear()
 
     def _pool(self, remote: bool) -> "Executor":
