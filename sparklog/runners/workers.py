@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sparklog.errors import SparklogError
 from sparklog.logs.stores.base import REMOTE_READS
+from sparklog.portions import portions
 from sparklog.threads import in_threads
 
 if TYPE_CHECKING:
@@ -102,15 +103,8 @@ def _batches(work: Sequence[int], processes: int, threads: int) -> Iterable[list
     enough = min(_WORK_PER_BATCH, sum(work) // (4 * processes))
     if threads > 1:  # A batch must keep its threads busy.
         enough = min(_WORK_PER_BATCH * _THREADS_FOR_LARGE_FILES, sum(work) // processes)
-    batch, total = [], 0
-    for at in sorted(range(len(work)), key=work.__getitem__, reverse=True):
-        batch.append(at)
-        total += work[at]
-        if total >= enough or len(batch) == _ITEMS_PER_BATCH:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch
+    largest_first = sorted(range(len(work)), key=work.__getitem__, reverse=True)
+    return portions(largest_first, work.__getitem__, enough, _ITEMS_PER_BATCH)
 
 
 def _run(function: Callable[[Any], Any], batch: list[tuple[int, Any]], threads: int) -> list[tuple[int, Any]]:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from importlib.metadata import version
 from tempfile import TemporaryFile
@@ -27,6 +27,7 @@ from sparklog.model.answers import Verdict
 from sparklog.model.application import Application
 from sparklog.model.documents import legible
 from sparklog.model.names import attempt_key
+from sparklog.portions import portions
 from sparklog.runners.reading import Inquiry
 
 # These bound what one Spark job brings to the driver.
@@ -103,9 +104,8 @@ class Run:
             (log for log in logs if not ((now := measured.get(log)) and self._is_held(now))), key=lambda log: log.mtime
         )
         inquiry, reader = Inquiry(Criteria(), keep, needs=EVERYTHING), self._source.runner.read
-        readings = (
-            each for some in _portions(logs) for each in self._source.read(some, inquiry, coverage.deleted, reader)
-        )
+        in_turn = portions(logs, lambda log: log.size, _BYTES_AT_A_TIME, _LOGS_AT_A_TIME)
+        readings = (each for some in in_turn for each in self._source.read(some, inquiry, coverage.deleted, reader))
         for log, reading in self._source.counted("Reading", readings, len(logs)):
             stands, is_final = measured.get(log, None if log.open else log), not (reading.has_failed or reading.changed)
             record = record_from(log, reading, ())
@@ -160,14 +160,3 @@ def _is_older(reader: str, own: str) -> bool:
     """Another build of the same version counts as older."""
     theirs, ours = ([int(each) for each in re.findall(r"\d+", name.partition("+")[0])] for name in (reader, own))
     return reader != own and theirs <= ours
-
-
-def _portions(logs: Sequence[Log]) -> Iterator[list[Log]]:
-    some, size = [], 0
-    for log in logs:
-        some.append(log)
-        size += log.size
-        if len(some) >= _LOGS_AT_A_TIME or size >= _BYTES_AT_A_TIME:
-            yield some
-            some, size = [], 0
-    yield some

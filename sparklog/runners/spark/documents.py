@@ -9,6 +9,7 @@ from pyspark import RDD
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
+from sparklog.portions import portions
 from sparklog.runners.base import Batch
 from sparklog.runners.reading import Inquiry
 from sparklog.runners.spark import executor_side
@@ -20,15 +21,7 @@ _DOCUMENTS_PER_JOB = 50_000
 
 
 def jobs(batches: Sequence[Batch]) -> Iterator[list[Batch]]:
-    job, length = [], 0
-    for batch in batches:
-        job.append(batch)
-        length += batch.length
-        if length >= _DOCUMENTS_PER_JOB:
-            yield job
-            job, length = [], 0
-    if job:
-        yield job
+    return portions(batches, lambda batch: batch.length, _DOCUMENTS_PER_JOB)
 
 
 def readings(spark: SparkSession, batches: Sequence[Batch], inquiry: Inquiry) -> "RDD[Any]":
