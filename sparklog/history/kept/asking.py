@@ -84,7 +84,7 @@ class Asking:
         self.readings |= self._read(list(rows), self._inquiry)
 
     def values(self) -> list[Any]:
-        return [reading.value for reading in one_each(self.readings) if reading.verdict]
+        return values_of(self.readings)
 
     def _ask_newest(self, inquiry: Inquiry) -> None:
         """Until no application that is left can have a row that is new enough."""
@@ -171,6 +171,10 @@ def one_each(readings: dict[Row, Reading]) -> list[Reading]:
         else:
             plain.append(reading)
     return plain + [reading for _, reading in one_per_attempt(others)]
+
+
+def values_of(readings: dict[Row, Reading]) -> list[Any]:
+    return [reading.value for reading in one_each(readings) if reading.verdict]
 
 
 def _rows(by_view: dict[View, list[int]]) -> list[Row]:

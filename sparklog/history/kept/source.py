@@ -13,7 +13,7 @@ from sparklog.errors import SparklogError
 from sparklog.events.extras import EVERYTHING, Extras
 from sparklog.history.coverage import Coverage, by_file_time, count_unnamed, told_once
 from sparklog.history.index.updating import Update
-from sparklog.history.kept.asking import Asking, by_shard, one_each
+from sparklog.history.kept.asking import Asking, by_shard, one_each, values_of
 from sparklog.history.kept.exports import Exports
 from sparklog.history.kept.narrowing import Narrower
 from sparklog.history.kept.records import Header, keep
@@ -222,8 +222,7 @@ class KeptSource(Source):
         unclear = [Problem(header.path, problem) for header, each in failed for problem in each.problems]
         problems = list(dict.fromkeys([*problems, *shelf.problems, *self.update.problems, *unclear]))
         outages = [*(each for each in problems if isinstance(each, Outage)), *self.update.outages]
-        values = [reading.value for reading in one_each(readings) if reading.verdict]
-        return Findings(values, coverage, told_once(problems, outages))
+        return Findings(values_of(readings), coverage, told_once(problems, outages))
 
 
 def _unread(narrower: Narrower, read: dict[int, float], view: View) -> int:
