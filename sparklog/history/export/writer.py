@@ -195,10 +195,11 @@ class Writer:
         def stays(row: dict[str, Any]) -> bool:
             return row["app_key"] in reread and row.get("query_key") not in reread[row["app_key"]]
 
+        app_keys = set(pending.app_keys)
         for table in reversed(TABLES):
             files, own = self.tables[table], new[table.record]
             for day in sorted({*own, *(day for day in files.files if pending.first <= day <= pending.last)}):
-                files.update(day, set(pending.app_keys), own.get(day, []), stays)
+                files.update(day, app_keys, own.get(day, []), stays)
         self._folder.delete(f"{self._folder.root}/{_PENDING}")
 
 
