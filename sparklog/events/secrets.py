@@ -12,12 +12,13 @@ from sparklog.events.traces import causes_in, without_frames
 from sparklog.masking import MASK, Secrets, is_secrets_key, mask, mask_address
 from sparklog.model.causes import CAUSE_CHARACTERS
 from sparklog.model.lengths import STATEMENT_CHARACTERS, shorten
+from sparklog.model.settings import Pairs
 
 _WHOLE_STATEMENT = 1_000_000
 # Of an error without its frames.
 _SEARCHED_CHARACTERS = 100_000
-# An error may quote a secret of an earlier statement without its key. Only values this long are worth remembering.
-_REMEMBERED_LENGTH = 6
+# A secret of an earlier statement may recur without its key. Only values this long are worth remembering.
+_SHORTEST_REMEMBERED, _LONGEST_REMEMBERED = 6, 1000
 _REMEMBERED_VALUES = 64
 
 # In a statement, a key is mostly a column. In a setting it is not: spark.executorEnv.STRIPE_KEY
@@ -39,9 +40,12 @@ class Gate:
             "error": self._error,
             "removal": self._removal,
             "plan": lambda text: Secrets(text).hidden(also=self.known),
+            "filter": self._with_literals,
+            "text": self._with_literals,
+            "expression": self._with_literals,
             "path": mask_address,
             "warehouse": mask_address,
-            "properties": lambda pairs: tuple(map(_setting, pairs)),
+            "properties": self._settings,
             # A partition is a folder's name.
             "partitions": tuple,
             "clears": tuple,
@@ -65,11 +69,24 @@ class Gate:
     def _statement(self, text: str) -> str:
         text = text.strip()
         secrets = Secrets(text)
-        self.known.update((value, None) for value in secrets.values if _REMEMBERED_LENGTH <= len(value) <= 1000)
-        self.known = dict.fromkeys(list(self.known)[-_REMEMBERED_VALUES:])
+        self._remember(secrets.values)
         limit = self._statement_characters
-        shown = secrets.hidden(end=limit)
+        shown = secrets.without(self.known, end=limit)
         return shown if len(text) <= limit else shown[: limit - 1] + "…"
+
+    def _remember(self, values: list[str]) -> None:
+        fitting = (value for value in values if _SHORTEST_REMEMBERED <= len(value) <= _LONGEST_REMEMBERED)
+        if new := [value for value in fitting if value not in self.known]:
+            self.known = dict.fromkeys([*self.known, *new][-_REMEMBERED_VALUES:])
+            self._passed.cache_clear()
+
+    def _with_literals(self, text: str) -> str:
+        """Spark puts a variable's value in place of ${name}, so a plan may have it under no key at all."""
+        return Secrets(text).without(self.known)
+
+    def _settings(self, pairs: Pairs) -> Pairs:
+        masked = map(_setting, pairs)
+        return tuple(((key, self._with_literals(value)) for key, value in masked) if self.known else masked)
 
     def _error(self, text: str) -> str:
         """One line for each cause."""

@@ -41,7 +41,7 @@ class Health(Struct, array_like=True, omit_defaults=True):
     changed: bool = False
     # The failure is the whole store's.
     outage: bool = False
-    # A statement in it holds a secret, which a later error could quote.
+    # A statement in it holds a secret, which a later event could repeat.
     has_secret: bool = False
 
     def report(self, damage: str) -> None:

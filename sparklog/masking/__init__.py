@@ -55,6 +55,12 @@ class Secrets:
         spans = [*self._spans, *_repeats(self._text, start, end, [*self.values, *also])]
         return _replaced(self._text, spans, start, end)
 
+    def without(self, known: Collection[str], end: int | None = None) -> str:
+        """As `hidden`, but a known value counts only whole. Outside an error, its pieces are ordinary words."""
+        text, end = self._text, len(self._text) if end is None else min(end, len(self._text))
+        spans = [*self._spans, *_repeats(text, 0, end, self.values), *_places(text, 0, end, known)]
+        return _replaced(text, spans, 0, end)
+
 
 def mask(text: str) -> str:
     return Secrets(text).hidden()
@@ -90,6 +96,15 @@ def _repeats(text: str, start: int, end: int, values: list[str]) -> Iterator[Spa
     if not values:
         return
     forms = {form for value in values for form in _forms(value) if form.strip("*")}
+    yield from _places(text, start, end, forms)
+    pieces = forms.union(*(re.findall(r"\w+", value[:1000]) for value in values))
+    joined = "\n".join(value[:1000] for value in values[:100])
+    for word in _QUOTED_WORD.finditer(text, start, end + 100):
+        if word[0] in pieces or (len(word[0]) >= _DISTINCT_LENGTH and word[0] in joined):
+            yield word.span()
+
+
+def _places(text: str, start: int, end: int, forms: Iterable[str]) -> Iterator[Span]:
     for form in forms:
         at = text.find(form, max(0, start - len(form)), end + len(form)) if len(form) >= _DISTINCT_LENGTH else -1
         while at >= 0:
@@ -97,11 +112,6 @@ def _repeats(text: str, start: int, end: int, values: list[str]) -> Iterator[Spa
             if len(form) >= _UNIQUE_LENGTH or not re.search(r"\w", text[max(0, at - 1) : at] + text[after : after + 1]):
                 yield at, after
             at = text.find(form, after, end + len(form))
-    pieces = forms.union(*(re.findall(r"\w+", value[:1000]) for value in values))
-    joined = "\n".join(value[:1000] for value in values[:100])
-    for word in _QUOTED_WORD.finditer(text, start, end + 100):
-        if word[0] in pieces or (len(word[0]) >= _DISTINCT_LENGTH and word[0] in joined):
-            yield word.span()
 
 
 def _forms(value: str) -> Iterator[str]:

@@ -1,8 +1,12 @@
 import pytest
 from helpers import run
-from logs import SAMPLES, App, scan
+from logs import SAMPLES, App, insert, node, project, scan, scan_of
 
+from sparklog.events.extract import extract
+from sparklog.events.extras import EVERYTHING
+from sparklog.logs.lines import Health
 from sparklog.masking import Secrets, mask, mask_address
+from sparklog.model.lengths import STATEMENT_CHARACTERS
 
 
 @pytest.mark.parametrize(
@@ -164,3 +168,35 @@ def test_what_only_follows_a_secret_or_sounds_like_one_stays_readable():
     error = "Unrecognized token 'oops': was expecting (JSON String, Number, Array, Object or token 'null')"
     assert mask(error) == error
     assert mask("-Ddb.pwd=x -Denv=prod") == "-Ddb.pwd=*** -Denv=prod"
+
+
+@pytest.fixture
+def substituted(logs):
+    """A variable is set, and later queries have its value under no key."""
+    app = App().query(node("Execute SetCommand"), sql="SET db.password='Zq7xZq7x'")
+    filtered = node("Filter", "Filter (note#2 = Zq7xZq7x)", [scan_of("db.t", "note#2", filters="(dt#3 = Zq7xZq7x)")])
+    plan = insert("db.out", project("concat(note#2, Zq7xZq7x) AS id#4", filtered))
+    app.query(plan, sql="INSERT INTO db.out SELECT concat(note, 'Zq7xZq7x')", modifiedConfigs={"my.salt": "Zq7xZq7x"})
+    app.query(scan("db.t"), sql="SELECT '" + "x" * (STATEMENT_CHARACTERS - 14) + "Zq7xZq7x' FROM db.t")
+    return app.end().write(logs)
+
+
+def test_a_known_secret_leaves_no_later_fact(substituted):
+    facts = repr(list(extract([substituted.read_bytes().splitlines(keepends=True)], Health(), EVERYTHING)))
+    assert "concat(note, ***)" in facts and "(note = ***)" in facts
+    assert "Zq7x" not in facts
+
+
+def test_a_cut_cannot_expose_half_a_known_secret(substituted, find):
+    assert [row.statement[-5:] for row in find(by="query").rows if "xxx" in row.statement] == ["x***…"]
+
+
+def test_a_hidden_partition_may_be_any(substituted, find):
+    result = find(reads="db.t", partition="dt=2023-08-21")
+    assert len(result.rows) + len(result.possible) == 1
+
+
+def test_a_table_that_is_named_like_a_secret_is_still_found(logs, find):
+    app = App().query(node("Execute SetCommand"), sql="SET db.password='warehouse'")
+    app.query(scan("warehouse.orders"), sql="SELECT * FROM warehouse.orders").end().write(logs)
+    assert len(find(reads="warehouse.orders").rows) == 1
