@@ -240,6 +240,42 @@ def test_damaged_documents_are_an_error(logs, out):
         assert (done.returncode, file.name in done.stderr, "Traceback" in done.stderr) == (2, True, False)
 
 
+@pytest.mark.parametrize("harm", ["deleted", "older"])
+def test_a_lost_day_is_named_until_it_is_whole_again(logs, out, harm):
+    for number, start in ((1, 1), (2, 25), (3, 49)):
+        App(number, start).query(scan("db.t")).end().write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    file = out / "documents/2023-08-22.parquet"
+    older, late = file.read_bytes(), App(4, 26).query(scan("db.t")).end(30)
+    log = late.write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    log.unlink()
+    file.unlink() if harm == "deleted" else file.write_bytes(older)
+
+    def named(**options):
+        return [each.path for each in sparklog.find(log_dir=out, table="db.t", **options).problems]
+
+    assert named() == named(since=iso(29)) == named(until=iso(25)) == [str(file)]
+    assert named(since=iso(31)) == named(until=iso(23)) == []
+    assert not sparklog.export(log_dir=logs, output=out).problems
+    done = run("tables", "--log-dir", out)
+    assert done.returncode == 2 and "has lost 1 of that day's" in " ".join(done.stderr.split())
+    assert sparklog.export(log_dir=out, output=out.with_name("copy")).problems
+    assert not sparklog.find(log_dir=out.with_name("copy")).problems
+    late.write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    assert named() == []
+
+
+def test_a_marker_that_grew_since_the_listing_is_read_whole(logs, out):
+    App(1).end().write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    listed = StoredExport(str(out), LocalStore())
+    App(2, start=24).end().write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    assert list(listed.state.days) == ["2023-08-21", "2023-08-22"]
+
+
 def test_a_day_replaced_during_a_search_is_read_anew(logs, out, monkeypatch):
     from sparklog.history.export.documents import Day
 

@@ -59,6 +59,7 @@ class Day(Shard):
         self._store, self._file = store, file
         with self._reading(), opened(store, file) as parquet:
             self._footer = msgspec.json.decode(parquet.metadata.metadata[_FOOTER_KEY.encode()], type=_Footer)
+            self.length: int = parquet.metadata.num_rows
             # From a disk, reading it again costs less than the memory to keep it.
             self._metadata = parquet.metadata if self.is_remote else None
         super().__init__(self._footer.generation)

@@ -1,16 +1,20 @@
 """An export, opened for reading."""
 
 from collections.abc import Sequence
+from datetime import date
 from functools import cached_property, partial
 
 import msgspec
 from msgspec import Struct
 
+from sparklog.conditions.window import Window
 from sparklog.errors import SparklogError, cause_of
 from sparklog.history.export.documents import DOCUMENTS, Day
 from sparklog.history.export.format import FORMAT, check_format
+from sparklog.history.export.layout import day_of
 from sparklog.history.kept.shards import LooseShard, Shard
 from sparklog.logs.layouts import Log, Part, id_in_name
+from sparklog.logs.locate import Problem
 from sparklog.logs.stores.base import EXPORT_MARKER, REMOTE_READS, Store, is_hidden
 from sparklog.masking import mask_address
 from sparklog.runners.base import Outdated
@@ -29,6 +33,13 @@ class Unread(Struct):
         return named[0] if named else None
 
 
+class Extent(Struct, array_like=True):
+    """Of the documents of one day. It only grows, so a file that has less has lost something."""
+
+    applications: int = 0
+    last_event: int = 0
+
+
 class State(Struct):
     """The content of the marker file."""
 
@@ -39,6 +50,7 @@ class State(Struct):
     # By table: the columns that lookups added; and the columns that all of its files have.
     added: dict[str, list[str]] = {}
     columns: dict[str, list[str]] = {}
+    days: dict[str, Extent] = {}
 
 
 class StoredExport:
@@ -53,6 +65,7 @@ class StoredExport:
         }
         self.format = max((check_format(each, mask_address(root)) for each in markers), default=None)
         self._marker = markers.get(str(self.format))
+        self._extents: dict[str, Extent] = {}
 
     @cached_property
     def state(self) -> State:
@@ -60,15 +73,24 @@ class StoredExport:
             from sparklog.history.export.format_1 import last_change
 
             return State(last_change(self.store, self.root) if self.format else None)
-        try:
-            marker = self._marker
-            return msgspec.json.decode(self.store.read_range(marker.path, 0, marker.size), type=State)
-        except (OSError, msgspec.DecodeError) as error:
-            raise Outdated(f"{marker.name}: {cause_of(error)}") from error
+        marker = self._marker
+        while True:
+            try:
+                return msgspec.json.decode(self.store.read_range(marker.path, 0, marker.size), type=State)
+            except (OSError, msgspec.DecodeError) as error:
+                # A run may have replaced it since the listing.
+                now = self.store.stat(marker.path) if isinstance(error, msgspec.DecodeError) else None
+                if not isinstance(now, Part) or now.size == marker.size:
+                    raise Outdated(f"{marker.name}: {cause_of(error)}") from error
+                marker = now
 
     @cached_property
     def days(self) -> list[Day]:
-        files = files_and_folders(self.store, f"{self.root}/{DOCUMENTS}")[0] if self.format == FORMAT else []
+        if self.format != FORMAT:
+            return []
+        # A run saves the state last. Read first, it cannot tell of more than the listing then finds.
+        self._extents = self.state.days
+        files = files_and_folders(self.store, f"{self.root}/{DOCUMENTS}")[0]
         files = sorted(
             (each for each in files if each.name.endswith(".parquet") and not is_hidden(each.path)),
             key=lambda each: each.path,
@@ -82,6 +104,17 @@ class StoredExport:
         from sparklog.history.export.format_1 import sketches
 
         return [LooseShard(records, is_exported=True) for records in sketches(self.store, self.root)]
+
+    def losses(self, window: Window) -> list[Problem]:
+        """The days that bear on the window, and whose file was deleted or replaced by an older one."""
+        lengths, problems = {day.name: day.length for day in self.days}, []
+        for name, extent in self._extents.items():
+            is_later = window.until is not None and date.fromisoformat(name) > day_of(window.until)
+            is_earlier = window.since is not None and extent.last_event < window.since
+            if (lost := extent.applications - lengths.get(name, 0)) > 0 and not (is_later or is_earlier):
+                message = f"the export has lost {lost:,} of that day's applications; restore this file"
+                problems.append(Problem(f"{self.root}/{DOCUMENTS}/{name}.parquet", message))
+        return problems
 
 
 def files_and_folders(store: Store, folder: str) -> tuple[list[Part], list[str]]:

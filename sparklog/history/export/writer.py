@@ -16,7 +16,7 @@ from sparklog.history.export.format import FORMAT
 from sparklog.history.export.format_1 import sketches
 from sparklog.history.export.layout import current_files, day_of, folder_of, runs_of
 from sparklog.history.export.schema import TABLES, Table
-from sparklog.history.export.stored import files_and_folders
+from sparklog.history.export.stored import Extent, files_and_folders
 from sparklog.history.export.tables import TableFiles, stored_columns
 from sparklog.history.kept.merging import merged
 from sparklog.history.kept.records import Entry, Header, Record
@@ -123,6 +123,10 @@ class Writer:
 
     def finish(self) -> None:
         folder, used = self._folder, {day.search_file for day in self.days.values()}
+        for name, day in self.days.items():
+            known, outline = self.state.days.get(name, Extent()), day.outline
+            lasts = [*(each.last for each in outline.others.values()), outline.plain.last_event if outline.plain else 0]
+            self.state.days[name] = Extent(max(known.applications, day.length), max(known.last_event, *lasts))
         folder.save_state(self.state)
         for file in files_and_folders(folder.store, f"{folder.root}/{SEARCH}")[0]:
             if file.path not in used:

@@ -95,6 +95,9 @@ class Exports:
     def unread(self, but: str = "") -> list["Unread"]:
         return [each for root, export in self._by_root.items() if root != but for each in export.state.unread]
 
+    def losses(self, window: Window, but: str = "") -> list[Problem]:
+        return [each for root, export in self._by_root.items() if root != but for each in export.losses(window)]
+
     def gaps(self, window: Window, logs: Sequence[Log], of_logs: Sequence[Shard]) -> list[Problem]:
         """The logs that they could not read, and that this search does not have either."""
         unread = [each for each in self.unread() if age_of(each.mtime, each.is_open, window) == Age.IN_TIME]

@@ -158,7 +158,8 @@ class KeptSource(Source):
         shelf = Shelf([of_logs, *self.exports.shards()], window, coverage, self.update.add_columns)
         if not (listing.logs or of_logs or self.exports.have_met_logs):
             coverage.exports = self.exports.freshness()
-        return shelf, coverage, [*listing.problems, *self.exports.gaps(window, listing.logs, of_logs)]
+        gaps = self.exports.gaps(window, listing.logs, of_logs)
+        return shelf, coverage, [*listing.problems, *gaps, *self.exports.losses(window)]
 
     def _ask_these(self, listing: Located, inquiry: Inquiry, app_id: str | None) -> Findings:
         stored = self.exports.records_of(app_id, inquiry.extras.need_the_log) if app_id else []
@@ -193,6 +194,7 @@ class KeptSource(Source):
                 message = f"an export keeps no lines of a log, so --text cannot tell for {unread:,} of its applications"
                 findings.problems.append(Unanswerable(place, message))
                 findings.sample = None
+        findings.problems += told_once(self.exports.losses(inquiry.criteria.window), [])
         return findings
 
     def _read_rows(self, rows: Sequence[Row], inquiry: Inquiry) -> dict[Row, Reading]:
