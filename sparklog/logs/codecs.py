@@ -13,8 +13,10 @@ CHUNK_BYTES = 256 * 1024
 # lz4-java's own ceiling. Spark writes blocks of 32 KiB unless told otherwise.
 MAX_BLOCK_BYTES = 32 * 1024 * 1024
 
-# What a frame leaves unread is copied for the next one, so this is kept small.
-_ZSTD_INPUT_BYTES = 16 * 1024
+# With more, the allocator gives the memory back to the system after each chunk.
+_GATHERED_BYTES = 64 * 1024
+# Four bytes of zstd can hold 128 KiB, and nothing else bounds what one call puts out.
+_ZSTD_INPUT_BYTES = MAX_BLOCK_BYTES // (32 * 1024)
 _LZ4_MAGIC = b"LZ4Block"
 _LZ4_HEADER = struct.Struct("<8sBIII")
 _LZ4_SEED = 0x9747B28C
@@ -72,8 +74,24 @@ def decode(stream: Readable) -> Iterator[bytes]:
         if head and magic.startswith(head[: len(magic)]):
             if len(head) < len(magic):
                 raise CutShort
-            return decoder(source)
+            return _gathered(decoder(source))
     return iter(source.read, b"")
+
+
+def _gathered(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Blocks are small, and each chunk costs its reader some calls."""
+    held: list[bytes] = []
+    size = 0
+    try:
+        for piece in pieces:
+            held.append(piece)
+            if (size := size + len(piece)) >= _GATHERED_BYTES:
+                yield b"".join(held)
+                held, size = [], 0
+    except Exception:
+        yield b"".join(held)
+        raise
+    yield b"".join(held)
 
 
 def _lz4(source: _Source) -> Iterator[bytes]:
@@ -135,23 +153,20 @@ def _lzf(source: _Source) -> Iterator[bytes]:
 
 
 def _zstd(source: _Source) -> Iterator[bytes]:
-    from sparklog.compat import zstd
+    import zstandard
 
-    # Spark closes a frame at each flush. ZstdFile would read them too, but it copies every byte twice more.
+    # Spark closes a frame at each flush. A context for each would take as long as the decoding.
+    context, frame = zstandard.ZstdDecompressor(), None
     data = b""
     while data := data or source.read(_ZSTD_INPUT_BYTES):
-        frame = zstd.ZstdDecompressor()
-        while True:
-            try:
-                yield frame.decompress(data, CHUNK_BYTES)
-            except zstd.ZstdError as error:
-                raise Damaged("a zstd frame does not decode") from error
-            if frame.eof:
-                break
-            data = source.read(_ZSTD_INPUT_BYTES) if frame.needs_input else b""
-            if frame.needs_input and not data:
-                raise CutShort
-        data = frame.unused_data
+        frame = frame or context.decompressobj()
+        try:
+            yield frame.decompress(data)
+        except zstandard.ZstdError as error:
+            raise Damaged("a zstd frame does not decode") from error
+        data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
+    if frame:
+        raise CutShort
 
 
 def _gzip(source: _Source) -> Iterator[bytes]:

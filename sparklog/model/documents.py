@@ -8,10 +8,10 @@ import os
 from typing import NamedTuple
 
 import msgspec
+import zstandard
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sparklog.compat import zstd
 from sparklog.masking import mask_address
 from sparklog.model.application import Application, Feature
 from sparklog.model.datasets import Access
@@ -27,7 +27,7 @@ class Document(NamedTuple):
     details: bytes | None = None
 
     def compressed(self) -> "Document":
-        return Document(zstd.compress(self.summary, 1), self.details and zstd.compress(self.details, 1))
+        return Document(zstandard.compress(self.summary, 1), self.details and zstandard.compress(self.details, 1))
 
 
 class _Summary(Struct, omit_defaults=True):
@@ -104,7 +104,7 @@ def application_in(document: Document) -> Application:
 
 
 def plain(json: bytes) -> bytes:
-    return json if json.startswith(b"{") else zstd.decompress(json)
+    return json if json.startswith(b"{") else zstandard.decompress(json)
 
 
 def legible(name: str) -> str:

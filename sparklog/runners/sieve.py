@@ -1,7 +1,7 @@
 """Pass 1: decide from a log's bytes alone whether it needs reading in full. It may keep too many, never too few."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from operator import methodcaller
 
@@ -125,7 +125,7 @@ class Sieve(Struct, frozen=True):
             1 << bit: (tag.scope, [needle.encode(errors="surrogateescape") for needle in tag.texts])
             for bit, tag in enumerate(self.tags)
         }
-        for count, lines in enumerate(_enlarged(batches)):
+        for count, lines in enumerate(batches):
             kinds = {kind for kind, _ in unseen.values()}
             events, tasks = _sorted_out(lines)
             previous, text = text, events
@@ -150,18 +150,6 @@ class Sieve(Struct, frozen=True):
                 skim.add(_boundary(previous + text, b"End"))
                 skim.troubled |= not lines[-1].endswith(b"\n")
         return skim
-
-
-def _enlarged(batches: Iterable[list[bytes]]) -> Iterator[list[bytes]]:
-    """Compressed logs come a few lines at a time, and each batch costs a few calls."""
-    lines: list[bytes] = []
-    for count, batch in enumerate(batches, 1):
-        lines += batch
-        if len(lines) >= 64 or not count % 16:
-            yield lines
-            lines = []
-    if lines:
-        yield lines
 
 
 def _sorted_out(lines: list[bytes]) -> tuple[bytes, list[bytes]]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 import msgspec
+import zstandard
 from msgspec import Struct
 
-from sparklog.compat import zstd
 from sparklog.events.extras import Extras
 from sparklog.events.facts import Fact
 from sparklog.logs.layouts import Part
@@ -29,7 +29,7 @@ def summarize(part: Part, opener: Opener, extras: Extras) -> Summary:
     stream, blocks = iter(found), []
     try:
         while block := list(islice(stream, _BLOCK_FACTS)):
-            blocks.append(zstd.compress(msgspec.msgpack.encode(block), 1))
+            blocks.append(zstandard.compress(msgspec.msgpack.encode(block), 1))
     except Exception as error:
         health.failure = not_understood(error)
     return Summary(health, msgspec.msgpack.encode((health, blocks)))
@@ -43,4 +43,4 @@ def joined(pieces: Sequence[Summary]) -> Summary:
 
 def unpack(packed: bytes) -> PartFacts:
     health, blocks = _decode_packed(packed)
-    return chain.from_iterable(_decode_block(zstd.decompress(block)) for block in blocks), health
+    return chain.from_iterable(_decode_block(zstandard.decompress(block)) for block in blocks), health

@@ -6,11 +6,11 @@ from itertools import cycle, product
 
 import pyarrow.parquet
 import pytest
+import zstandard
 from helpers import run
 from logs import THRIFT, App, at, command, failure, insert, node, project, scan
 
 import sparklog
-from sparklog.compat import zstd
 from sparklog.masking import mask
 
 KEYS = ["password", "DB_PASSWORD", "fs.s3a.secret.key", "api_token", "masterKey", "sasToken", "x-api-key", "dbPass"]
@@ -146,7 +146,7 @@ def test_the_index_holds_none(leaky, cache):
     database = sqlite3.connect(file)
     sealed = database.execute("SELECT summary FROM records UNION ALL SELECT content FROM blocks").fetchall()
     database.close()
-    stored = file.read_bytes() + b"".join(zstd.decompress(each[8:]) for (each,) in sealed)
+    stored = file.read_bytes() + b"".join(zstandard.decompress(each[8:]) for (each,) in sealed)
     assert b"CREATE TABLE db.t USING jdbc" in stored
     assert_clean(stored.decode("latin-1"))
 

@@ -6,6 +6,7 @@ import re
 
 import msgspec
 import pytest
+import zstandard
 from record_cases import SPARKS, log_of
 from replay import log_of as log_of_stack
 from replay import of_case, spans, window
@@ -13,7 +14,6 @@ from stacks import STACKS
 from workloads.columns import CASES
 
 import sparklog
-from sparklog.compat import zstd
 from sparklog.plans.columns.tracing import columns_of
 from sparklog.plans.reading import read_plan
 from sparklog.plans.tree import Node, nodes
@@ -126,7 +126,7 @@ def test_a_stream_has_the_columns_of_its_batches(name, table, source):
 
 def test_no_damage_to_a_plan_stops_the_tracing():
     chance = random.Random(1)
-    lines = zstd.decompress(log_of("columns", SPARKS[-1]).read_bytes()).decode().splitlines()
+    lines = zstandard.decompress(log_of("columns", SPARKS[-1]).read_bytes()).decode().splitlines()
     events = [json.loads(line) for line in lines if "SQLExecutionStart" in line[:100] and len(line) < 40_000]
 
     def damaged(text):

@@ -6,13 +6,12 @@ import sys
 from functools import lru_cache
 
 import pytest
+import zstandard
 from gaps import GAPS, has_gap
 from helpers import ROOT
 from record import RECORDED
 from replay import account, answer, application, log_of, spans
 from stacks import STACKS
-
-from sparklog.compat import zstd
 
 BY_NAME = {stack.name: stack for stack in STACKS}
 STEPS = [
@@ -75,5 +74,5 @@ def test_the_manual_lists_what_was_checked(printed):
 
 @pytest.mark.parametrize("log", sorted(RECORDED.glob("*/log.zstd")), ids=lambda log: log.parent.name)
 def test_a_recording_has_no_path_of_the_machine_that_made_it(log):
-    text = zstd.decompress(log.read_bytes()).decode()
+    text = zstandard.decompress(log.read_bytes()).decode()
     assert [word for word in ("/tmp/", "/home/", "/root", "/Users/", ".venv") if word in text] == []

@@ -13,9 +13,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import tools
+import zstandard
 from stacks import STACKS
-
-from sparklog.compat import zstd
 
 HERE = Path(__file__).resolve().parent
 RECORDED = HERE.parent / "recorded"
@@ -112,7 +111,7 @@ def record(stack):
         if step.fails != bool(ran["error"]):
             print(f"{stack.name}: {step.name}: {step.code[:60]}: {ran['error'] or 'it did not fail'}")
     (RECORDED / stack.name).mkdir(parents=True, exist_ok=True)
-    (RECORDED / stack.name / "log.zstd").write_bytes(zstd.compress(trimmed(log, folder).encode(), 19))
+    (RECORDED / stack.name / "log.zstd").write_bytes(zstandard.compress(trimmed(log, folder).encode(), 19))
     times = {
         step.name: [ran["start"], ran["end"]]
         for step, ran in zip(stack.steps, runs, strict=True)

@@ -7,11 +7,10 @@ import json
 import sys
 from importlib import import_module
 
+import zstandard
 from record import RECORDED, run, scratch_folder, trimmed
 from stacks import HIVE, STACKS
 from steps import setup
-
-from sparklog.compat import zstd
 
 SPARKS = ("3.5.10", "4.1.4")
 # Volumes are in the stages' events, and a root cause may be only in a task's.
@@ -39,7 +38,7 @@ def record(name, spark):
     cases = zip(workload.CASES, runs[len(workload.SETUP) :], strict=True)
     spans = json.dumps({case.name: [ran["start"], ran["end"]] for case, ran in cases})
     log_of(name, spark).parent.mkdir(exist_ok=True)
-    log_of(name, spark).write_bytes(zstd.compress(trimmed(log, folder, _LEFT_OUT[name]).encode(), 19))
+    log_of(name, spark).write_bytes(zstandard.compress(trimmed(log, folder, _LEFT_OUT[name]).encode(), 19))
     log_of(name, spark).with_name("steps.json").write_text(spans.replace("], ", "],\n ") + "\n")
 
 

@@ -2,12 +2,11 @@
 
 import re
 
+import zstandard
 from record import RECORDED, run, scratch_folder, trimmed
 from stacks import STACKS
 from steps import SOURCE, setup
 from workloads.lakehouse import FROM, MERGE, create
-
-from sparklog.compat import zstd
 
 APP_ID = "application_1692500000000_0040"
 # 2023-08-21 20:00 in GMT+8.
@@ -29,7 +28,7 @@ def workload():
 def save_sample(text, name, start):
     shift = int(re.search(r'"SparkListenerApplicationStart".*?"Timestamp":(\d+)', text)[1]) - start
     text = re.sub(r'(?i)((?:time|timestamp)":"?)(\d{13})\b', lambda found: f"{found[1]}{int(found[2]) - shift}", text)
-    (RECORDED.parents[1] / f"sample_eventlogs/{name}.zstd").write_bytes(zstd.compress(text.encode(), 19))
+    (RECORDED.parents[1] / f"sample_eventlogs/{name}.zstd").write_bytes(zstandard.compress(text.encode(), 19))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+import zstandard
 from helpers import comparable
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -234,6 +235,13 @@ def test_no_damage_upsets_a_framing_reader(codec, changes):
 def test_a_corrupt_length_sizes_no_allocation(header):
     with pytest.raises(Damaged):
         list(decode(io.BytesIO(header + os.urandom(50))))
+
+
+def test_a_small_zstd_frame_cannot_fill_the_memory():
+    packer = zstandard.ZstdCompressor().compressobj()
+    content = b"".join(packer.compress(bytes(2**20)) for _ in range(512)) + packer.flush()
+    sizes = [len(chunk) for chunk in decode(io.BytesIO(content))]
+    assert sum(sizes) == 2**29 and max(sizes) < 2**26
 
 
 REAL_LINES = [

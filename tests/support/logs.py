@@ -9,8 +9,7 @@ from pathlib import Path
 
 import cramjam
 import xxhash
-
-from sparklog.compat import zstd
+import zstandard
 
 SAMPLES = Path(__file__).parents[2] / "sample_eventlogs"
 # What the tests of stores and clusters search. Another folder must have MAIN_TABLE too.
@@ -201,7 +200,7 @@ CODECS = {
     "lz4": (b"", _lz4_block, b"LZ4Block" + struct.pack("<BIII", 0x15, 0, 0, 0)),
     "snappy": (b"\x82SNAPPY\0" + struct.pack(">II", 1, 1), _snappy_block, b""),
     "lzf": (b"", _lzf_block, b""),
-    "zstd": (b"", zstd.compress, b""),
+    "zstd": (b"", zstandard.compress, b""),
     "gz": (b"", lambda data: gzip.compress(data, mtime=0), b""),
 }
 

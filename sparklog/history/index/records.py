@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
+import zstandard
 
-from sparklog.compat import zstd
 from sparklog.history.index.database import Database
 from sparklog.history.kept.records import Entry, Header, Record
 from sparklog.history.kept.shards import checked, sealed, unsealed
@@ -123,7 +123,7 @@ def _row(record: Record, has_columns: bool) -> tuple[object, ...]:
 
 
 def _packed(label: str, value: object) -> bytes:
-    return sealed(label, zstd.compress(msgspec.msgpack.encode(value), 1))
+    return sealed(label, zstandard.compress(msgspec.msgpack.encode(value), 1))
 
 
 def _header(key: int, stored: bytes) -> Header:

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import msgspec
 import xxhash
+import zstandard
 from msgspec import Raw, Struct
 
-from sparklog.compat import zstd
 from sparklog.history.kept.records import Entry, Header, Record
 from sparklog.history.kept.terms import DATASETS, payload
 from sparklog.model.documents import Document
@@ -200,7 +200,7 @@ def checked(label: str, stored: bytes) -> bytes:
 
 
 def unsealed(label: str, stored: bytes) -> bytes:
-    return zstd.decompress(checked(label, stored))
+    return zstandard.decompress(checked(label, stored))
 
 
 def _checksum(label: str, content: bytes) -> bytes:
@@ -208,7 +208,7 @@ def _checksum(label: str, content: bytes) -> bytes:
 
 
 def block_of(generation: int, name: str, content: bytes) -> bytes:
-    return sealed(f"{generation} {name}", zstd.compress(content, 1))
+    return sealed(f"{generation} {name}", zstandard.compress(content, 1))
 
 
 def blocks_of(generation: int, entries: Sequence[Entry]) -> dict[str, bytes]:

@@ -14,15 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pyspark import SparkContext
 
-_PACKAGES = [
-    "sparklog",
-    "msgspec",
-    "cramjam",
-    "lzf",
-    "stringzilla",
-    "xxhash",
-    *["backports.zstd"] * (sys.version_info < (3, 14)),
-]
+_PACKAGES = ["sparklog", "msgspec", "cramjam", "lzf", "stringzilla", "xxhash", "zstandard"]
 # By application id.
 _shipped: dict[str, str] = {}
 
@@ -37,11 +29,12 @@ def _ship(context: "SparkContext") -> str:
             assert spec and spec.origin
             home = Path(spec.origin).parent
             is_package = spec.submodule_search_locations is not None
-            top = home.parents[package.count(".")] if is_package else home
+            top = home.parent if is_package else home
             files = home.rglob("*") if is_package else [Path(spec.origin)]
             # A wheel keeps the shared libraries that it bundles in a folder beside the package.
-            for file in (*files, *top.glob(f"{package.replace('.', '_')}.libs/*")):
-                if file.is_file() and "__pycache__" not in file.parts:
+            for file in (*files, *top.glob(f"{package}.libs/*")):
+                # zstandard's second backend is for PyPy, and takes 12 MB.
+                if file.is_file() and "__pycache__" not in file.parts and not file.name.startswith("_cffi"):
                     archive.write(file, file.relative_to(top))
     context.addArchive(str(path))
     return path.name
