@@ -179,7 +179,7 @@ class Executions:
     def _execution_started(self, fact: facts.ExecutionStarted) -> None:
         number, origin, effects = fact.execution, fact.origin, fact.effects
         execution, step = self._step(number, self._enclosing_root(fact) if fact.root is None else fact.root, fact.time)
-        step.effects = replace(effects, traits=effects.traits | origin.traits) if origin.traits else effects
+        step.effects = self._shared(replace(effects, traits=effects.traits | origin.traits))
         if fact.columns and self._with_columns:
             step.take_columns(fact.columns)
         if fact.settings:
