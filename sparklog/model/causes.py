@@ -51,6 +51,8 @@ _TELLING = re.compile(
     r"(?:[a-z]\w*[./]){2,}[A-Z][\w$]*(?=$|[\s.,;)])|(?:(?<=code: )|(?<=Code: )|(?<=status )|(?<=HTTP ))[45]\d\d\b"
 )
 _ADVICE = re.compile(r"^\[[A-Z0-9_.]+\] | ?SQLSTATE: \w{5}.*| It is possible the underlying files.*|^null$")
+# What assert_true quotes is its check, not a value: '(cnt#566 < 0)' is not true!
+_ASSERTION = re.compile(r"^'(.*)'(?= is not true!)")
 _END_OF_SENTENCE = re.compile(r"(?:(?<=\w\w)|(?<=[…)]))[.;] ")
 _OUT_OF_MEMORY = re.compile(
     r"exceeding .{0,30}memory|beyond the .{0,12} memory limit|OOMKilled|(?:code|status):? (?:is )?137\b", re.I
@@ -134,6 +136,7 @@ def _loss(reason: str) -> str:
 def _pattern(message: str) -> str:
     """The first sentence of a message, or two where that is short, with … for each value."""
     bare = _ADVICE.sub("", message.partition(CONTEXT)[0][:1000])
+    bare = _ASSERTION.sub(lambda found: re.sub(r"#\d+L?", "", found[1]), bare)
     # A message that is all JSON has its words in quotes.
     bare = bare if bare.startswith("{") else _QUOTED.sub("…", bare)
     kept = {found.start() for found in _TELLING.finditer(bare)}

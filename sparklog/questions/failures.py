@@ -73,7 +73,7 @@ class _Struck(Struct, array_like=True):
 
 
 class FailureDigest(Digest):
-    name = "failures 1"
+    name = "failures 2"
 
     def __init__(self) -> None:
         self.groups: dict[str, list[_Struck]] = {}

@@ -75,6 +75,8 @@ ALIKE = [
     ["java.lang.NullPointerException", "java.lang.NullPointerException: null"],
     [f"a.SparkException: Python worker exited unexpectedly (crashed){FRAMES}Caused by: java.io.EOFException"],
     ["a.SparkFileNotFoundException: File file:/a/1 does not exist\nIt is possible the underlying files have been updated.", "java.io.FileNotFoundException: File file:/b does not exist"],
+    ["java.lang.RuntimeException: '(cnt#566 > 0)' is not true!", "a.SparkRuntimeException: [USER_RAISED_EXCEPTION] '(cnt#7L > 10)' is not true! SQLSTATE: P0001"],
+    ["java.lang.RuntimeException: 'isnotnull(user_id#3)' is not true!"],
     ["[ERROR] disk is full"],
     ["[ERROR] bad date"],
     ["ValueError: {'error': 'quota exceeded', 'id': 7}", "ValueError: {'error': 'quota exceeded', 'id': 8}"],
