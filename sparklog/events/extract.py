@@ -47,6 +47,7 @@ def extract(batches: Iterable[list[bytes]], health: Health, extras: Extras = NO_
                 yield from reader.drain()
         yield from (text_found(text, lines[-1], reader.gate.known) for text in found)
     yield from reader.drain()
+    reader.gate.close()
     health.has_secret = bool(reader.gate.known)
     yield PartEnded(reader.first, reader.last)
 

@@ -59,6 +59,10 @@ class Gate:
                 changes[name] = passed
         return replace(record, **changes) if changes else record
 
+    def close(self) -> None:
+        """Its cache refers back to it, and would keep the file's plans until Python looks for cycles."""
+        self._passed.cache_clear()
+
     def _value(self, field: str, value: Any) -> Any:
         if field in self._by_field:
             return self._by_field[field](value)

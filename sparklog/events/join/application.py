@@ -47,7 +47,10 @@ class Joiner:
                 self._executions.reach(time)
 
     def application(self) -> Application | None:
-        """None for a log that holds no event with a time yet."""
+        """None for a log that holds no event with a time yet. No fact can be added afterwards."""
+        # The handlers refer back to their owners, which would keep all of a long log until Python looks for cycles.
+        self._handlers.clear()
+        self._executions.handlers.clear()
         app, times = self._app, [time for span in self._spans for time in (span.first, span.last) if time]
         if not times:
             return None
