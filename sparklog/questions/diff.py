@@ -90,6 +90,8 @@ def diff(
     after, before, chosen_by = search.load(app, number), None, None
     if after and (other_number or (other and not number)):
         before = search.load(other or app, other_number)
+        if before and before.app_id != after.app_id:
+            search.count_last_reading()
     elif after:
         before, chosen_by = search.previous(after, number, other)
     findings, hints = search.findings, list(dict.fromkeys(search.hints))
@@ -111,6 +113,7 @@ class _Search:
 
     # Of the search for the previous run, or else of the first application.
     findings: Findings
+    _last: Findings
 
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -151,8 +154,16 @@ class _Search:
             return None, None
         return self.load(other or found.app_id, found.query), how_chosen(run, found.likeness)
 
+    def count_last_reading(self) -> None:
+        """Without a search for the previous run, the two applications' logs are all that was looked at."""
+        first, last = self.findings.coverage, self._last.coverage
+        first.logs += last.logs
+        first.start = min(filter(None, [first.start, last.start]), default=None)
+        first.end = max(filter(None, [first.end, last.end]), default=None)
+
     def _note(self, findings: Findings, is_main: bool) -> None:
         self._readings += 1
+        self._last = findings
         self.problems += findings.problems
         if is_main:
             self.findings = findings

@@ -219,3 +219,10 @@ def test_nothing_to_compare(logs, arguments, status, words):
     daily(1).write(logs)
     done = run("diff", *arguments, "--log-dir", logs)
     assert (done.returncode, words in done.stderr) == (status, True)
+
+
+def test_two_given_applications_are_both_counted(logs):
+    for number in (1, 2):
+        App(number, start=24 * number).query(scan("db.t")).end().write(logs)
+    covered = sparklog.diff("0002", "0001", log_dir=logs).coverage
+    assert (covered.logs, covered.start.day, covered.end.day) == (2, 22, 23)
