@@ -10,7 +10,7 @@ from msgspec import Struct
 from sparklog.cli.destination import Destination
 from sparklog.cli.progress import ProgressBar
 from sparklog.errors import SparklogError
-from sparklog.logs.config.defaults import default_for
+from sparklog.logs.config.defaults import default_for, unknown_settings
 from sparklog.questions.options import criteria_of, engine_of
 from sparklog.questions.result import Result
 from sparklog.render import records
@@ -122,6 +122,7 @@ class Invocation:
 @contextmanager
 def invoked(given: dict[str, Any], row_type: type[Struct]) -> Iterator[Invocation]:
     """All that can be wrong with the options is found before Spark starts or a log is read."""
+    note(*unknown_settings())
     run = Invocation(given, row_type)
     if run.lookup:
         run.lookup.check(run.fields)

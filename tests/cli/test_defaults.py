@@ -62,3 +62,10 @@ def test_a_session_gives_them_too(conf, spark):
         assert sparklog.find(since="2023-08-21 08:05", spark=spark)
     finally:
         spark.conf.unset("spark.sparklog.tz")
+
+
+def test_a_misspelt_setting_is_named(conf):
+    conf("spark.sparklog.timezone +01:00", "spark.sparklog.history_server h:1", "spark.sparklog.lookupTable t")
+    done = run("find")
+    assert done.returncode == 0 and done.stderr.count("was ignored") == 1
+    assert done.stderr.startswith("spark.sparklog.timezone in ")
