@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sparklog.conditions.base import Asker, Case, Condition, Option
 from sparklog.conditions.evidence import Finding, Hit, Match, of_incident
-from sparklog.conditions.terms import UNFINISHED, Lookup
+from sparklog.conditions.terms import HAS_FAILED, UNFINISHED, Lookup
 from sparklog.masking import MASK
 from sparklog.model import incidents
 from sparklog.model.answers import NO, NOT_IN_SKETCH, YES, Answer, all_of, any_of, possibly
@@ -41,7 +41,7 @@ class Error(Condition, frozen=True):
         return [_HAS_ERROR] if has_one or _unkept(app) else []
 
     def lookup(self) -> Lookup:
-        return Lookup((_HAS_ERROR, UNFINISHED))
+        return Lookup((_HAS_ERROR, HAS_FAILED, UNFINISHED))
 
     def names_asked(self) -> tuple[str, ...]:
         return (self.text,)
@@ -66,7 +66,8 @@ class Error(Condition, frozen=True):
             (each, execution) for execution, _ in case.queries(*case.people) for each in incidents.in_query(execution)
         ]
         is_owners = all(asker.owns(case.app) for asker in case.conditions(Asker))
-        others = ((each, None) for each in incidents.outside_queries(case.app) if is_owners)
+        outside = [*incidents.outside_queries(case.app), *incidents.of_exit(case.app)]
+        others = ((each, None) for each in outside if is_owners)
         unkept = all_of(_unkept(case.app), case.during(case.app.start, case.app.end))
         return self._among(case, [*happened, *others], any_of(case.lost, unkept))
 

@@ -82,7 +82,9 @@ def of_query(kind: str, value: str, execution: Execution, access: Access | None,
 
 
 def of_incident(incident: Incident, doubt: str | None = None) -> Match:
-    """For what happened on a host, apart from a query's own failure."""
+    """For what happened on a host or to the whole application, apart from a query's own failure."""
+    if incident.kind == "exit":
+        return Match("failure", incident.causes[0], *span(incident.start, incident.end), failed=True, doubt=doubt)
     tasks = None if incident.kind == "lost executor" else incident.times
     times, error = span(incident.start, incident.end), summary(incident.causes).removeprefix(EXECUTOR_LOST)
     return Match(incident.kind, incident.host or "", *times, failed_tasks=tasks, error=error, doubt=doubt)

@@ -3,11 +3,9 @@
 from sparklog.conditions.accesses import AccessCondition
 from sparklog.conditions.base import Asker, Case, Condition, Option
 from sparklog.conditions.evidence import Finding, Hit, Match, best, span
-from sparklog.conditions.terms import Lookup
+from sparklog.conditions.terms import HAS_FAILED, Lookup
 from sparklog.model.answers import NO, NOT_IN_SKETCH, YES, Answer, all_of, any_of, yes_if
 from sparklog.model.application import Application, Execution
-
-_HAS_FAILED = "has failed"
 
 
 class Failed(Condition, frozen=True):
@@ -28,10 +26,10 @@ class Failed(Condition, frozen=True):
     @classmethod
     def terms_of(cls, app: Application) -> list[str]:
         has_failed = app.exit_code or any(each.error or each.job_error for each in app.executions)
-        return [_HAS_FAILED] if has_failed or _unkept(app) else []
+        return [HAS_FAILED] if has_failed or _unkept(app) else []
 
     def lookup(self) -> Lookup:
-        return Lookup((_HAS_FAILED,))
+        return Lookup((HAS_FAILED,))
 
     def in_application(self, case: Case) -> Finding:
         app, queries = case.app, case.queries(*case.people)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sparklog.model.names import is_data_file, split_path
 from sparklog.model.sameness import before_wildcards
 
-UNFINISHED, SKETCH = "is unfinished", "is a sketch"
+UNFINISHED, SKETCH, HAS_FAILED = "is unfinished", "is a sketch", "has failed"
 # It ends a dataset's name, and what was done to the dataset follows.
 END = "\t"
 

@@ -10,6 +10,7 @@ ERROR_CHARACTERS = 500
 # A cause is kept up to this length.
 CAUSE_CHARACTERS = 2000
 EXECUTOR_LOST = "Executor lost: "
+EXITED = "Ended with exit code "
 # What follows this in a cause is the piece of the query at which it arose.
 CONTEXT = " — in the query at: "
 _CLASS = re.compile(
@@ -115,6 +116,8 @@ def signature(causes: Sequence[str]) -> str:
 
 @lru_cache(maxsize=1024)
 def _signature(cause: str) -> str:
+    if cause.startswith(EXITED):
+        return cause
     if cause.startswith(EXECUTOR_LOST):
         return EXECUTOR_LOST + _loss(cause.removeprefix(EXECUTOR_LOST))
     kind, message = split_cause(cause.partition(CONTEXT)[0])

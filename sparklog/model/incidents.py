@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from sparklog.model.application import Application, Execution, TaskFailures
-from sparklog.model.causes import EXECUTOR_LOST, last_host
+from sparklog.model.causes import EXECUTOR_LOST, EXITED, last_host
 from sparklog.model.removals import is_loss
 
 # A job's failure counts as its query's, even where the query went on.
-IncidentKind = Literal["failure", "task failure", "fetch failure", "lost executor"]
+IncidentKind = Literal["failure", "task failure", "fetch failure", "lost executor", "exit"]
 
 
 class Incident(NamedTuple):
@@ -34,6 +34,13 @@ def outside_queries(app: Application) -> Iterator[Incident]:
     for run in app.host_runs:
         if run.end and is_loss(run.removed_reason):
             yield Incident("lost executor", [f"{EXECUTOR_LOST}{run.removed_reason}"], run.end, run.end, run.host)
+
+
+def of_exit(app: Application) -> list[Incident]:
+    """Where no query or job failed, the driver's own code did, and the exit code is all that the log shows of that."""
+    if not (app.exit_code and app.end) or any(each.causes for each in app.executions):
+        return []
+    return [Incident("exit", [f"{EXITED}{app.exit_code}"], app.end, app.end, None)]
 
 
 def _of_tasks(tasks: TaskFailures) -> Incident:

@@ -17,7 +17,7 @@ from sparklog.conditions.times import to_datetime
 from sparklog.model import incidents
 from sparklog.model.answers import NOT_IN_SKETCH, YES, Verdict
 from sparklog.model.application import Application, Execution
-from sparklog.model.causes import signature, summary
+from sparklog.model.causes import EXITED, signature, summary
 from sparklog.model.incidents import Incident
 from sparklog.questions.flows import key_of
 from sparklog.questions.host_verdicts import TIMELINE_STEPS
@@ -50,6 +50,11 @@ class FailureRow(Struct):
     # For equal steps of the period in which anything failed: how many applications it struck.
     timeline: list[int]
 
+    @property
+    def is_fatal(self) -> bool:
+        """It made a query or an application fail."""
+        return bool(self.failed_queries) or self.signature.startswith(EXITED)
+
 
 class _Example(Struct, order=True, array_like=True):
     is_of_query: bool
@@ -80,7 +85,7 @@ class FailureDigest(Digest):
         self.possible: list[Row] = []
 
     def add(self, app: Application) -> None:
-        if Error.terms_of(app):
+        if Error.terms_of(app) or app.exit_code:
             self.take(*_struck(None, Criteria(), app)[1])
 
     def take(self, by_signature: dict[str, _Struck], possible: list[Row]) -> None:
@@ -99,7 +104,7 @@ class FailureDigest(Digest):
 
 
 def failures(*, limit: int | None = None, **options: Any) -> Result[FailureRow]:
-    """Those that made a query fail come first, then by the number of applications. `error` and `host` pick failures."""
+    """The fatal ones come first, then by the number of applications. `error` and `host` pick failures."""
     with open_source(options) as (source, criteria, server):
         findings = source.ask(Inquiry(criteria, partial(_struck, server), by_query=True, digest=FailureDigest))
     total = FailureDigest()
@@ -111,7 +116,7 @@ def failures(*, limit: int | None = None, **options: Any) -> Result[FailureRow]:
     minutes = [minute for group in groups.values() for each in group for minute in each.minutes] or [0]
     period = min(minutes), max(minutes)
     rows = [_row(key, group, *period) for key, group in sorted(groups.items())]
-    rows.sort(key=lambda row: (bool(row.failed_queries), len(row.app_ids), row.last), reverse=True)
+    rows.sort(key=lambda row: (row.is_fatal, len(row.app_ids), row.last), reverse=True)
     hints = [] if rows else [f"Nothing failed{' that meets the conditions' * bool(criteria.conditions)}."]
     possible = newest_first(total.possible)
     warn_of_problems(findings)
@@ -151,7 +156,7 @@ def _incidents(
 ) -> Iterator[tuple[Incident, Execution | None]]:
     """Where the conditions pick only some queries, an executor counts if it was lost during one of those."""
     yield from ((each, execution) for execution in executions for each in incidents.in_query(execution))
-    if outside := list(incidents.outside_queries(app)):
+    if outside := [*incidents.outside_queries(app), *incidents.of_exit(app)]:
         others = criteria.without(Error, Host)
         case = Case(app, others.conditions, others.window)
         is_whole = (

@@ -1,11 +1,12 @@
 """One run of a job, as `diff` compares it: an application, or one query of a shared server."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from sparklog.model.application import Application, Execution, Feature
+from sparklog.model.causes import EXITED
 from sparklog.model.datasets import BRINGS_ROWS, VIEW, Access
 from sparklog.model.settings import chosen
 from sparklog.model.tags import UUID, identity
@@ -36,7 +37,7 @@ class Run(Struct, kw_only=True):
     start: int
     duration_ms: int | None
     spark_version: str | None
-    # Of its latest query that failed.
+    # Of its latest query that failed, or else its exit code.
     error: str | None
     # It is a whole application that served several sessions or tasks.
     is_shared: bool
@@ -98,7 +99,7 @@ def run_of(app: Application, execution: Execution | None) -> Run:
         start=start,
         duration_ms=None if end is None else end - start,
         spark_version=app.spark_version,
-        error=next((each.error for each in reversed(executions) if each.error), None),
+        error=next(_errors(app, execution), None),
         is_shared=not execution and (len(sessions) > 1 or len(tasks - {()}) > 1),
         is_compacted=not execution and app.compacted_until is not None,
         is_sketch=app.is_sketch,
@@ -116,6 +117,12 @@ def run_of(app: Application, execution: Execution | None) -> Run:
         modes=modes,
         features={feature for each in executions for feature in each.features},
     )
+
+
+def _errors(app: Application, execution: Execution | None) -> Iterator[str]:
+    yield from (each.error for each in ([execution] if execution else reversed(app.executions)) if each.error)
+    if app.exit_code and not execution:
+        yield f"{EXITED}{app.exit_code}"
 
 
 def _datasets(execution: Execution) -> Iterable[tuple[Dataset, Access]]:

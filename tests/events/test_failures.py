@@ -208,3 +208,21 @@ def test_error_takes_what_is_pasted_from_spark_s_own_message(logs, find, pasted)
 def test_a_text_that_may_be_masked_is_possible(logs, find):
     App().query(scan("db.t"), error="Duplicate in the index identified by 'pk_orders'").end().write(logs)
     assert (len(find(error="pk_orders").rows), len(find(error="pk_orders").possible)) == (0, 1)
+
+
+@pytest.mark.parametrize("source", ["scan", "index", "export"])
+def test_an_exit_code_is_a_cause_where_no_query_failed(logs, tmp_path, source):
+    for number, code, error in ((1, 0, ""), (2, 1, ""), (3, 1, ""), (4, 13, ""), (5, 1, "ValueError: bad")):
+        App(number, start=number).query(insert("db.t"), error=error).end(ExitCode=code).write(logs)
+    App(6, start=6).query(scan("db.t"), on=[("node-1", 5, failure())]).end().write(logs)
+    if source == "export":
+        sparklog.export(log_dir=logs, output=(logs := tmp_path / "export"))
+    options = {"log_dir": logs, "index": source == "index"}
+    assert [(row.signature, len(row.app_ids)) for row in sparklog.failures(**options)] == [
+        ("Ended with exit code 1", 2),
+        ("ValueError: bad", 1),
+        ("Ended with exit code 13", 1),
+        ("IOException: No space left on device", 1),
+    ]
+    assert numbers(sparklog.find(error="Ended with exit code 13", **options)) == [4]
+    assert sparklog.diff("0002", **options)[0].after == "Ended with exit code 1"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import tzinfo
 
+from sparklog.model.causes import EXITED
 from sparklog.questions.failures import FailureRow
 from sparklog.render.text import count, listing
 from sparklog.render.wording.lines import Line, aside, line
@@ -20,11 +21,14 @@ def extent(zone: tzinfo | None, row: FailureRow) -> Iterator[Line]:
 
 
 def cause(row: FailureRow) -> Iterator[Line]:
-    yield line((row.signature, "alarm" if row.failed_queries else "warning"))
-    yield aside(None if row.failed_queries else "It made no query fail.")
+    yield line((row.signature, "alarm" if row.is_fatal else "warning"))
+    yield aside(None if row.is_fatal else "It made no query fail.")
     most = "most had the " if len(row.app_ids) > 1 else ""
     yield line(f"{most}tables ", (listing(row.tables), "detail")) if row.tables else []
     yield line(f"{most}hosts ", (listing(row.hosts), "host")) if row.hosts else []
     query = "" if row.example_execution_id is None else f", query {row.example_execution_id}"
-    yield line(f"as in {row.example_app_id}{query}:")
-    yield aside(short_error(row.example))
+    if row.signature.startswith(EXITED):
+        yield line(f"as in {row.example_app_id}")
+        yield aside("No query failed, so the cause is in the driver's own log.")
+    else:
+        yield from (line(f"as in {row.example_app_id}{query}:"), aside(short_error(row.example)))
