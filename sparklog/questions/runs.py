@@ -37,7 +37,7 @@ class Run(Struct, kw_only=True):
     start: int
     duration_ms: int | None
     spark_version: str | None
-    # Of its latest query that failed, or else its exit code.
+    # Of its latest query that failed, or else its exit code, or a write that it left unfinished.
     error: str | None
     # It is a whole application that served several sessions or tasks.
     is_shared: bool
@@ -123,6 +123,10 @@ def _errors(app: Application, execution: Execution | None) -> Iterator[str]:
     yield from (each.error for each in ([execution] if execution else reversed(app.executions)) if each.error)
     if app.exit_code and not execution:
         yield f"{EXITED}{app.exit_code}"
+    # In a run that is still open, the missing duration tells.
+    for each in reversed(app.executions) if app.end and not execution else ():
+        if each.end is None and (written := [name for (kind, name), _ in _datasets(each) if kind == "write"]):
+            yield f"The application ended, and its log shows no end of its write of {written[0]}"
 
 
 def _datasets(execution: Execution) -> Iterable[tuple[Dataset, Access]]:

@@ -15,12 +15,17 @@ from sparklog.conditions.table import Table
 from sparklog.conditions.times import to_datetime
 from sparklog.history.source import Findings
 from sparklog.model.answers import Verdict
-from sparklog.model.application import Application
+from sparklog.model.application import Application, Execution
 from sparklog.model.datasets import VIEW, Access, clearest
 from sparklog.model.mentions import mention_of
 from sparklog.model.names import attempt_key
 from sparklog.questions.rows import Row, sure_queries
 from sparklog.runners.shortcuts import Digest
+
+FAILED_WRITE, UNFINISHED_WRITE = "failed write", "unfinished write"
+# In a digest, these stand before a trace.
+_MARKS = {FAILED_WRITE: "!", UNFINISHED_WRITE: "?"}
+_MARKED = {mark: kind for kind, mark in _MARKS.items()}
 
 
 class TableRow(Struct):
@@ -35,13 +40,15 @@ class TableRow(Struct):
     last_write: datetime | None
     last_failed_write: datetime | None
     system: str
+    # The log shows no end of the last write. It may be running, or its driver may have died.
+    last_write_unfinished: bool
 
 
 class Use(NamedTuple):
     table: str
     realm: str | None
     system: str | None
-    # An access's, or "failed write".
+    # An access's. A write may be a FAILED_WRITE or an UNFINISHED_WRITE.
     kind: str
 
 
@@ -70,11 +77,16 @@ def table_uses(server: str | None, criteria: Criteria, app: Application) -> tupl
     for execution in executions:
         for access in execution.accesses:
             if access.table and _counts(access, criteria):
-                kind = "failed write" if access.kind == "write" and execution.error else access.kind
-                use = Use(access.table, access.realm, access.home, kind)
+                use = Use(access.table, access.realm, access.home, kind_of(access, execution))
                 latest[use] = max(latest.get(use, 0), execution.end or execution.start)
     verdict = Verdict.YES if latest else Verdict.POSSIBLE if possible else Verdict.NO
     return verdict, TableUses(attempt_key(app.app_id, None, app.start), latest, possible)
+
+
+def kind_of(access: Access, execution: Execution) -> str:
+    if access.kind != "write":
+        return access.kind
+    return FAILED_WRITE if execution.error else UNFINISHED_WRITE if execution.end is None else "write"
 
 
 def _counts(access: Access, criteria: Criteria) -> bool:
@@ -87,25 +99,22 @@ def _counts(access: Access, criteria: Criteria) -> bool:
 class TableDigest(Digest):
     """By an access's trace, since only a search knows to which table that belongs."""
 
-    name = "tables 1"
+    name = "tables 2"
 
     def __init__(self) -> None:
-        # By a trace as JSON, with "!" before it if its query failed.
+        # By a trace as JSON, after its mark if it has one.
         self.tallies: dict[str, Tally] = {}
 
     def add(self, app: Application) -> None:
-        latest: dict[tuple[Access, bool], int] = {}
+        latest: dict[tuple[Access, str], int] = {}
         for execution in app.executions:
             for access in execution.accesses:
                 if access.is_named and access.kind != "source" and (access.path or not access.doubt):
-                    use = (
-                        replace(mention_of(access), kind=access.kind),
-                        access.kind == "write" and bool(execution.error),
-                    )
+                    use = replace(mention_of(access), kind=access.kind), _MARKS.get(kind_of(access, execution), "")
                     latest[use] = max(latest.get(use, 0), execution.end or execution.start)
         own = _hashed(attempt_key(app.app_id, None, app.start))
-        for (trace, has_failed), millis in latest.items():
-            _count(self.tallies, "!" * has_failed + msgspec.json.encode(trace).decode(), millis, own)
+        for (trace, mark), millis in latest.items():
+            _count(self.tallies, mark + msgspec.json.encode(trace).decode(), millis, own)
 
     def absorb(self, packed: bytes) -> None:
         """A million applications give two million tallies, so this loop calls nothing."""
@@ -129,10 +138,10 @@ def tallies_of(findings: Findings) -> dict[Use, Tally]:
     while findings.digests:
         digest.absorb(findings.digests.pop())
     for key, tally in digest.tallies.items():
-        trace = msgspec.json.decode(key.removeprefix("!"), type=Access)
+        trace = msgspec.json.decode(key[1:] if key[0] in _MARKED else key, type=Access)
         for access in findings.resolver.resolved(trace, {}) if findings.resolver else [trace]:
             if access.table and not access.doubt:
-                use = Use(access.table, access.realm, access.home, "failed write" if key[0] == "!" else access.kind)
+                use = Use(access.table, access.realm, access.home, _MARKED.get(key[0], access.kind))
                 _count(tallies, use, tally.latest, tally.apps)
     return tallies
 
@@ -161,10 +170,11 @@ def _row(table: str, uses: dict[Use, Tally]) -> TableRow:
     def applications(*kinds: str) -> int:
         return len(set(memoryview(b"".join(each.apps for use, each in uses.items() if use.kind in kinds)).cast("Q")))
 
-    def last(kind: str) -> datetime | None:
-        return max((to_datetime(each.latest) for use, each in uses.items() if use.kind == kind), default=None)
+    def last(*kinds: str) -> datetime | None:
+        return max((to_datetime(each.latest) for use, each in uses.items() if use.kind in kinds), default=None)
 
     system = clearest(use.system for use in uses)
     readers = None if system == VIEW else applications("read")
-    writers = applications("write", "failed write")
-    return TableRow(table, readers, writers, last("read"), last("write"), last("failed write"), system)
+    writers, written = applications("write", FAILED_WRITE, UNFINISHED_WRITE), last("write", UNFINISHED_WRITE)
+    is_unfinished = written is not None and written == last(UNFINISHED_WRITE)
+    return TableRow(table, readers, writers, last("read"), written, last(FAILED_WRITE), system, is_unfinished)

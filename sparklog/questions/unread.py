@@ -12,7 +12,7 @@ from sparklog.model.names import attempt_key
 from sparklog.model.sameness import table_answer
 from sparklog.questions.flows import is_own_read
 from sparklog.questions.rows import Row, row_fields
-from sparklog.questions.table_uses import TableRow, TableUses, Tally, Use, table_rows
+from sparklog.questions.table_uses import UNFINISHED_WRITE, TableRow, TableUses, Tally, Use, kind_of, table_rows
 
 # Kinds of a Use.
 _MAYBE_READ, _GONE = "possible read", "gone"
@@ -48,7 +48,7 @@ def _kinds(execution: Execution, is_sure: bool) -> Iterator[tuple[Access, str]]:
     for each in writes:
         # A rename names the old one first.
         is_gone = each.operation == "drop" or (each.operation == "rename" and each is writes[0] and len(writes) > 1)
-        yield each, "failed write" if execution.error else _GONE if is_gone else "write"
+        yield each, _GONE if is_gone and not execution.error else kind_of(each, execution)
 
 
 def unread_rows(tallies: Mapping[Use, Tally]) -> list[TableRow]:
@@ -62,8 +62,8 @@ def unread_rows(tallies: Mapping[Use, Tally]) -> list[TableRow]:
             perhaps.setdefault(table.rpartition(".")[2], []).append(table)
 
     def is_unread(use: Use) -> bool:
-        written, gone = (latest.get((use.table, use.realm, kind), 0) for kind in ("write", _GONE))
-        return written > gone and (use.table, use.realm, "read") not in latest
+        gone, *written = (latest.get((use.table, use.realm, kind), 0) for kind in (_GONE, "write", UNFINISHED_WRITE))
+        return max(written) > gone and (use.table, use.realm, "read") not in latest
 
     rows = table_rows({use: tally for use, tally in tallies.items() if is_unread(use)})
     for row in rows:

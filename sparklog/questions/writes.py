@@ -22,7 +22,7 @@ class Write(Struct):
     is_earlier: bool
     # The median of the rows that its peers wrote: the other runs of its job, or else the other writes.
     usual_rows: float | None = None
-    # Why it stands out: failed, emptied, no rows, few rows or many rows.
+    # Why it stands out: failed, unfinished, emptied, no rows, few rows or many rows.
     oddity: str | None = None
 
 
@@ -34,7 +34,7 @@ def writes_among(earlier: Sequence[Row], asked: Sequence[Row]) -> list[Write]:
         for row in rows
         if isinstance(row, QueryRow) and any(match.kind == "write" for match in row.matches)
     ]
-    counted = [(each, _job(each.query)) for each in writes if each.rows is not None and not each.query.error]
+    counted = [(each, _job(each.query)) for each in writes if each.rows is not None and _has_succeeded(each.query)]
     for write in writes:
         others, job = [(each.rows or 0, own) for each, own in counted if each is not write], _job(write.query)
         peers = [rows for rows, own in others if own == job]
@@ -45,13 +45,18 @@ def writes_among(earlier: Sequence[Row], asked: Sequence[Row]) -> list[Write]:
 
 
 def in_question(writes: Sequence[Write]) -> Write | None:
-    """The latest that stands out, a failed one only if no other does; or else the latest that wrote rows."""
+    """The latest that stands out, one that succeeded before any other; or else the latest that wrote rows."""
 
     def weight(write: Write) -> tuple[bool, ...]:
-        return write.oddity not in (None, "failed"), bool(write.oddity), not write.oddity and _brings_rows(write)
+        is_odd = bool(write.oddity)
+        return is_odd and _has_succeeded(write.query), is_odd, not is_odd and _brings_rows(write)
 
     asked = (write for write in reversed(writes) if not write.is_earlier)
     return max(asked, key=weight, default=None)
+
+
+def _has_succeeded(query: QueryRow) -> bool:
+    return query.end is not None and not query.error
 
 
 def _rows(row: Row) -> int | None:
@@ -70,6 +75,8 @@ def _oddity(write: Write, peers: list[int]) -> str | None:
     operations = {match.operation for match in write.query.matches if match.kind == "write"}
     if write.query.error:
         return "failed"
+    if write.query.end is None:
+        return "unfinished"
     if operations & {"truncate", "drop"}:
         return "emptied"
     if write.rows is None or not _brings_rows(write):

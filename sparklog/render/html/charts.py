@@ -60,7 +60,8 @@ def bars(writes: Sequence[Write], zone: tzinfo | None) -> list[Bar]:
         left = 4 + 92 * (time - min(times)) / period if period else 50
         rows = "rows unknown" if write.rows is None else count(write.rows, "row")
         kind = "odd" if write.oddity and not write.is_earlier else "earlier" if write.is_earlier else "usual"
-        label = "failed" if write.oddity == "failed" else "?" if write.rows is None else f"{write.rows:,}"
+        figure = "?" if write.rows is None else f"{write.rows:,}"
+        label = write.oddity if write.oddity in ("failed", "unfinished") else figure
         title = f"{minute(zone, write.query.start)}, {rows}, {safe(write.query.app_id)}"
         made.append(Bar(round(left, 2), round(100 * (write.rows or 0) / most, 1), kind, label, title))
     # An odd one is drawn last, and gets its label first. A label needs room from its neighbours'.

@@ -40,7 +40,7 @@ def draw_tables(
             uses = ((readers, read), (writers, written))
             texts = [name, *(f"{number}, {at[5:]}".rstrip(", ") if number != "0" else "" for number, at in uses)]
         cell = list(map(line, texts))
-        cell[-1] = lines([cell[-1], worded([words.failed_write(canvas.zone, row)])])
+        cell[-1] = lines([cell[-1], worded(words.about_last_write(canvas.zone, row))])
         cells.append([*cell, *map(line, extra.values())])
     headers = ["Readers", "Last read", "Writers", "Last write"] if is_wide else ["Readers, last", "Writers, last"]
     canvas.table(["Table", *headers, *added[0]], cells, whole=is_wide)

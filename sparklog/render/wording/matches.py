@@ -71,10 +71,11 @@ def in_short(zone: tzinfo | None, row: Row) -> Line:
         telling = max(reversed(accesses), key=lambda match: (match.kind == "write", match.failed))
         first, more = access_line(telling), len(accesses) - 1 + row.matches_omitted
     has_failed = bool(row.error) if isinstance(row, QueryRow) else any(match.failed for match in row.matches)
+    is_open = not row.end or any(match.end is None and not match.failed for match in accesses)
     marks = [
         line((f"{more:,} more", "aside") if more else None),
         line(("FAILED", "alarm") if has_failed and not (first and first[0][1] == "alarm") else None),
-        line(("unfinished", "caution") if not row.end else None),
+        line(("unfinished", "caution") if is_open else None),
         line((count(row.failed_queries, "failed query", "failed queries"), "bad"))
         if row.failed_queries and not has_failed and not isinstance(row, QueryRow)
         else [],
@@ -101,7 +102,9 @@ def _query(zone: tzinfo | None, matches: list[Match], with_time: bool) -> Iterat
         yield line((f"and {len(accesses) - _SHOWN_HOSTS:,} more", "aside"))
     who = person(first.user, first.user_inferred, first.session if first.user else None)
     when = f"at {clock(first.start, zone)}" if with_time and first.start else ""
-    yield line(when, " " * bool(when and who), who and (f"by {who}", "detail"))
+    is_open = with_time and accesses and first.end is None and not first.failed
+    ending: Piece | None = (", and this query is unfinished", "caution") if is_open else None
+    yield line(when, " " * bool(when and who), who and (f"by {who}", "detail"), ending)
     yield task_line(first.tags) if with_time else []
     yield statement_line(first.statement)
     yield error_line(first.error or (first.value if first.kind == "failure" else None))

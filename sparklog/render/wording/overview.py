@@ -57,10 +57,12 @@ def readers(row: "TableRow") -> str:
     return "unknown" if row.readers is None else f"{row.readers:,}"
 
 
-def failed_write(zone: tzinfo | None, row: "TableRow") -> Line:
-    """Only where no later write made up for it."""
-    is_latest = row.last_failed_write and (not row.last_write or row.last_failed_write > row.last_write)
-    return line((f"failed {minute(zone, row.last_failed_write)[5:]}", "bad")) if is_latest else []
+def about_last_write(zone: tzinfo | None, row: "TableRow") -> Iterator[Line]:
+    """A failed one is told only where no later write made up for it."""
+    if row.last_write_unfinished:
+        yield line(("unfinished", "caution"))
+    if row.last_failed_write and (not row.last_write or row.last_failed_write > row.last_write):
+        yield line((f"failed {minute(zone, row.last_failed_write)[5:]}", "bad"))
 
 
 def covered(zone: tzinfo | None, coverage: "Coverage") -> Line:

@@ -24,6 +24,8 @@ def oddity(write: Write) -> str:
     usual = f", where {write.usual_rows:,.0f} is usual" if write.usual_rows is not None else ""
     if write.oddity == "failed":
         return "It failed."
+    if write.oddity == "unfinished":
+        return "Its log shows no end, so it is still running or was cut off."
     if write.oddity == "emptied":
         return "It removed the rows."
     return f"It wrote {count(write.rows, 'row') if write.rows else 'no rows'}{usual}." if write.oddity else ""
