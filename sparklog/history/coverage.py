@@ -40,6 +40,8 @@ class Period(NamedTuple):
     logs: int
     start: int
     end: int
+    # Of the first of them that ended, if any did.
+    first_end: int | None = None
 
 
 class Coverage(Struct):
@@ -53,7 +55,8 @@ class Coverage(Struct):
     # Logs that cannot bear on the window, or that --modified-after and --modified-before left out.
     older: int = 0
     newer: int = 0
-    # The start of the oldest log, where none was skipped for being older.
+    # Where no log was skipped for being older: the earliest end of an application. The cleaner deletes logs by their
+    # end, so a server that began long before shows nothing of how far back the others go.
     oldest: datetime | None = None
     # Logs that hold no event yet, logs that were deleted during the search, and further copies of an attempt.
     empty: list[str] = []
@@ -128,7 +131,7 @@ def one_per_attempt(outcomes: list[tuple[Log, Reading]]) -> list[tuple[Log, Read
 
 
 def period_of(skim: Skim) -> Period:
-    return Period(1, skim.start or 0, skim.end or skim.last or 0)
+    return Period(1, skim.start or 0, skim.end or skim.last or 0, skim.end)
 
 
 def account(coverage: Coverage, searched: list[Period], late: list[Period], copies: int) -> None:
@@ -140,7 +143,9 @@ def account(coverage: Coverage, searched: list[Period], late: list[Period], copi
         coverage.start = to_datetime(min(each.start for each in searched))
         coverage.end = to_datetime(max(each.end for each in searched))
     if (searched or late) and not coverage.older:
-        coverage.oldest = coverage.start or to_datetime(min(each.start for each in late))
+        # A log that began after the window was not read to its end.
+        ends = [*filter(None, (each.first_end for each in searched)), *(each.start for each in late)]
+        coverage.oldest = to_datetime(min(ends or [each.start for each in searched]))
 
 
 def count_unnamed(coverage: Coverage, readings: list[Reading], cutoff: int | None) -> None:

@@ -75,6 +75,8 @@ def ask_about(
         # At a path that was given, a file without an id is read too: it may be a log that lost its start.
         its_logs = [log for log in listing.logs if (ids[log] == chosen if log in ids else not wanted)]
         findings = source.ask_these(listing._replace(logs=its_logs), inquiry, chosen)
+        # The other logs were not looked at.
+        findings.coverage.oldest = None
         if wanted and not chosen:
             named = (id_in_name(log) for log in source.list_for(inquiry, None).logs)
             known = {*ids.values(), *(each[0] for each in named if each), *source.exported_ids(wanted[-3:])}

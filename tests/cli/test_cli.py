@@ -80,7 +80,7 @@ def test_the_exit_status_is_ripgreps(logs):
 
 def test_an_empty_directory_and_an_early_window_are_explained(logs):
     assert f"there is no event log in {logs}" in run("find", "--log-dir", logs).stderr
-    assert "begins before the oldest log" in run("find", "--since", "2020-01-01", *IN_SAMPLES).stderr
+    assert "No log here ended before" in run("find", "--since", "2020-01-01", *IN_SAMPLES).stderr
 
 
 @pytest.mark.parametrize(

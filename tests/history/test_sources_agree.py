@@ -9,6 +9,7 @@ from unittest import mock
 
 import msgspec
 import pytest
+from helpers import run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from logs import HOUR, MIDNIGHT, SAMPLES, App, command, failure, insert, iso, node, save, scan
@@ -173,3 +174,19 @@ def test_on_real_logs(exported, window):
     for question in questions[:: 1 if not window else 3]:
         truth = answer(question, window, SAMPLES, index=False)
         assert answer(question, window, exported) == answer(question, window, SAMPLES) == truth, question
+
+
+@pytest.mark.parametrize("source", ["scan", "index", "export"])
+def test_an_old_server_does_not_vouch_for_the_time_before_the_other_logs(logs, tmp_path, source):
+    App(1, start=-24 * 60).query(scan("db.t"), time=1).end(5).write(logs)
+    App(2, start=2).query(scan("db.t")).end(3).write(logs)
+    App(3, start=-24 * 90).write(logs)
+    if source == "export":
+        sparklog.export(log_dir=logs, output=(logs := tmp_path / "export"))
+
+    def notes(*options):
+        return run("find", "--log-dir", logs, "--tz", "UTC", *options, *["--no-index"] * (source == "scan")).stderr
+
+    assert "No log here ended before 2023-08-21 03:00:00" in notes("--since", "2023-07-22")
+    assert "Only long-running applications reach back before 2023-08-21 03:00:00" in notes()
+    assert "deleted" not in notes("--since", "2023-08-21 03:30")

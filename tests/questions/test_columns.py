@@ -207,7 +207,7 @@ def test_unread_says_which_period_the_logs_cover(logs):
     App(start=10).query(insert("db.idle")).end().write(logs)
     done = run("tables", "--unread", "9999d", "--log-dir", logs, "--tz", "UTC")
     assert "1 table written but not read" in done.stdout and "The logs cover 2023-08-21 10:00:00" in done.stdout
-    assert "The window begins before the oldest log" in done.stderr
+    assert "No log here ended before" in done.stderr
 
 
 @pytest.mark.parametrize("other", [{"user": "ann"}, {"since": "2d"}])

@@ -54,7 +54,7 @@ class Shelf:
     def account(self, late_starts: Iterable[int]) -> None:
         """`late_starts` are those of further logs, which began after the window."""
         views = self.views.values()
-        searched = [Period(span.count, span.first_start, span.last_end) for view in views for span in view.spans]
+        searched = [period for view in views for period in view.periods]
         late = [Period(span.count, span.first_start, 0) for view in views for span in view.late]
         account(self._coverage, searched, [*late, *(Period(1, start, 0) for start in late_starts)], self._copies)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sparklog.conditions.terms import Lookup
 from sparklog.conditions.window import Window
-from sparklog.history.coverage import OLDEST_TRUE_MTIME, Age, Coverage, age_of
+from sparklog.history.coverage import OLDEST_TRUE_MTIME, Age, Coverage, Period, age_of
 from sparklog.history.kept.records import Header
 from sparklog.history.kept.shards import Shard, Span, rows_in, span_of
 
@@ -45,6 +45,7 @@ class View:
         # The logs that were searched; and those of them whose applications ran in the window.
         self.searched, self.relevant = Selection(shard, True), Selection(shard, True)
         self.spans: list[Span] = []
+        self.periods: list[Period] = []
         self.late: list[Span] = []
         self.strays = {row for row, header in self.outline.others.items() if not header.app_id}
         self.drop(hidden)
@@ -112,6 +113,7 @@ class View:
             self.late.append(span)
             return False, False
         self.spans.append(span)
+        self.periods.append(Period(span.count, span.first_start, span.last_end, span.first_end if has_ended else None))
         return True, not has_ended or window.since is None or span.last_event >= window.since
 
     def _take_stray(self, header: Header) -> bool:

@@ -16,6 +16,7 @@ from sparklog.render.text import clock, count, duration, listing, period, zone_l
 _NAMED = 3
 _NAMED_PLACES = 5
 _TOLD_REASONS = 8
+_LONG_RUNNING = timedelta(days=1)
 
 
 def after_search(
@@ -74,8 +75,7 @@ def coverage(result: Result[Any], zone: tzinfo | None) -> Iterator[str]:
             f"{count(covered.sketches, 'application was', 'applications were')} exported in format 1, which did not"
             " keep tags, settings, columns, systems, views, the causes of failed tasks or the speed of hosts."
         )
-    if since is not None and covered.oldest and to_datetime(since) < covered.oldest:
-        yield f"The window begins before the oldest log ({clock(covered.oldest, zone)}); older logs may be deleted."
+    yield from _how_far_back(covered, since, zone)
     if since is not None and covered.end and covered.end < to_datetime(since) and not covered.newer:
         yield "The window begins after the last event in these logs."
     if covered.unnamed:
@@ -86,6 +86,16 @@ def coverage(result: Result[Any], zone: tzinfo | None) -> Iterator[str]:
         if paths:
             more = f" and {len(paths) - _NAMED:,} more" * (len(paths) > _NAMED)
             yield f"{what}: {', '.join(path.rpartition('/')[2] for path in paths[:_NAMED])}{more}."
+
+
+def _how_far_back(covered: Coverage, since: int | None, zone: tzinfo | None) -> Iterator[str]:
+    if not covered.oldest:
+        return
+    oldest = clock(covered.oldest, zone)
+    if since is not None and to_datetime(since) < covered.oldest:
+        yield f"No log here ended before {oldest}. Earlier applications of the window may have been deleted."
+    elif since is None and covered.logs > 1 and covered.start and covered.oldest - covered.start > _LONG_RUNNING:
+        yield f"Only long-running applications reach back before {oldest}. Others may have been deleted."
 
 
 def _freshness(export: Export, zone: tzinfo | None) -> str:
