@@ -39,7 +39,9 @@ def same_host(asked: str, logged: str) -> bool:
 class Host(Condition, frozen=True):
     hosts: tuple[str, ...]
 
-    option = Option("host", "An executor or the driver ran on it. Repeat it for both hosts.", "HOST")
+    option = Option(
+        "host", "An executor or the driver ran on it, or a fetch from it failed. Repeat it for both.", "HOST"
+    )
     rank = 45
 
     @classmethod
@@ -123,14 +125,12 @@ class Host(Condition, frozen=True):
         return Finding(YES if matches else self._unkept_fetches(case), [], matches)
 
     def _unkept_fetches(self, case: Case) -> Answer:
-        app, has_window = case.app, case.window.since is not None or case.window.until is not None
-        may_have_failed = app.is_sketch and has_window and app.has_failed_tasks and case.during(app.start, app.end)
+        app = case.app
+        may_have_failed = app.is_sketch and app.has_failed_tasks and case.during(app.start, app.end)
         return NOT_IN_SKETCH if may_have_failed and any(self.holds(run.host) for run in app.host_runs) else NO
 
     def _failed_fetches(self, case: Case, failures: Sequence[TaskFailures], but: set[str]) -> list[Match]:
         """A host serves its shuffle files after its executors have left. A remote shuffle service makes up its name."""
-        if not failures or (case.window.since is None and case.window.until is None):
-            return []
         by_host: dict[str, list[TaskFailures]] = {}
         for each in failures:
             if each.cause == "fetch" and each.host not in but and self.holds(each.host):

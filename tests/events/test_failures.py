@@ -196,6 +196,7 @@ def test_a_host_that_could_not_be_fetched_from_after_its_executors_left(logs, fi
     app.end(9).write(logs)
     [row] = find(host="node-2", since=at(4), until=at(6), by=by)
     assert [(match.kind, match.value, match.failed_tasks) for match in row.matches] == [("fetch failure", "node-2", 1)]
+    assert find(host="node-2", by=by).rows
     assert not find(host="node-2", since=at(7), by=by).rows and not find(host="remote", since=at(4), by=by).rows
 
 
