@@ -39,9 +39,7 @@ def same_host(asked: str, logged: str) -> bool:
 class Host(Condition, frozen=True):
     hosts: tuple[str, ...]
 
-    option = Option(
-        "host", "An executor or the driver ran on it, or a fetch from it failed. Repeat it for both.", "HOST"
-    )
+    option = Option("host", "An executor or the driver ran on it, or fetches from it failed. Repeat for both.", "HOST")
     rank = 45
 
     @classmethod

@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from sparklog.conditions.criteria import Criteria
-from sparklog.model.answers import Verdict
 from sparklog.model.application import Application, TaskTotals
 from sparklog.model.causes import signature, summary, without_package
 from sparklog.model.removals import is_jobs_own_fault, is_loss
@@ -104,7 +103,7 @@ class HostDigest(Digest):
         self.hosts: Hosts = {}
 
     def add(self, app: Application) -> None:
-        add_hosts(self.hosts, host_evidence(Criteria(), app)[1])
+        add_hosts(self.hosts, host_evidence(Criteria(), app))
 
     def absorb(self, packed: bytes) -> None:
         add_hosts(self.hosts, msgspec.msgpack.decode(packed, type=Hosts, dec_hook=as_counter))
@@ -133,9 +132,7 @@ class _Incident(Struct):
     count: int = 1
 
 
-def host_evidence(criteria: Criteria, app: Application) -> tuple[Verdict, Hosts]:
-    if criteria.match(app).answer.verdict != Verdict.YES:
-        return Verdict.NO, {}
+def host_evidence(criteria: Criteria, app: Application) -> Hosts:
     runs = [run for run in app.host_runs if run.role == "executor" and criteria.window.during(run.start, run.end, app)]
     hosts: Hosts = defaultdict(lambda: HostEvidence(applications=1))
     for run in runs:
@@ -186,7 +183,7 @@ def host_evidence(criteria: Criteria, app: Application) -> tuple[Verdict, Hosts]
     _compare(hosts, FETCH, executors, unexplained)
     for stage_tasks in stages.values() if not app.is_sketch else ():
         _compare_speed(hosts, stage_tasks)
-    return Verdict.YES if hosts else Verdict.NO, dict(hosts)
+    return dict(hosts)
 
 
 def _compare(hosts: Hosts, kind: str, work: Counter[str], incidents: list[_Incident]) -> None:

@@ -323,3 +323,12 @@ def test_the_page_of_one_query():
     parts = ["Why it failed", "caused by java.lang.RuntimeException", "executor 1 on core-1-7", "== Physical Plan =="]
     assert sorted(parts, key=shown.index) == parts
     assert "has no query 9999" in run("show", "0031", "--query", "9999", "--log-dir", SAMPLES).stderr
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_hosts_counts_the_possible_matches_that_find_does(index):
+    options = {"writes": MAIN_TABLE, "log_dir": SAMPLES, "index": index}
+    reasons = [
+        [(row.app_id, row.possible) for row in ask(**options).possible] for ask in (sparklog.hosts, sparklog.find)
+    ]
+    assert reasons[0] == reasons[1] != []
