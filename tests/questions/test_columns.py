@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import comparable, numbers, run, run_json
-from logs import SAMPLES, App, at, command, insert, iso, node, project, scan, scan_of
+from logs import MAIN_TABLE, SAMPLES, App, at, command, insert, iso, node, project, scan, scan_of
 
 import sparklog
 
@@ -223,3 +223,10 @@ def test_a_write_whose_plan_hides_its_columns_falls_back_to_the_table():
         ("trandw.dim_channel", None, "uid"),
         ("trandw.dwd_log_app_open_di", None, "uid"),
     ]
+
+
+def test_a_condition_that_hides_the_readers_makes_no_column_unread():
+    def printed(*conditions):
+        return run("columns", MAIN_TABLE, *conditions, "--log-dir", SAMPLES).stdout
+
+    assert "uid" in printed("--writes", MAIN_TABLE) and "unread" not in printed("--writes", MAIN_TABLE)

@@ -13,7 +13,6 @@ from sparklog.questions.table_uses import TableRow
 from sparklog.render.terminal.canvas import WIDE, Canvas, line, lines, worded
 from sparklog.render.text import count
 from sparklog.render.wording import overview as words
-from sparklog.render.wording.queries import dataset
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -59,18 +58,18 @@ def draw_columns(result: ColumnUsage, canvas: Canvas, rows: Sequence[ColumnRow],
     canvas.heading_of(subject, "queries", criteria, result.coverage.end)
     if not rows:
         return
-    has_several, cut = len({(row.table, row.system) for row in result}) > 1, 0 if canvas.width >= WIDE else len("2024-")
+    cut = 0 if canvas.width >= WIDE else len("2024-")
     cells = [
         [
-            line(dataset(f"{row.table}.{row.column}", row.system) if has_several else row.column),
-            worded([words.column_readers(row)]),
+            line(name),
+            worded([words.column_readers(row, is_narrowed=bool(criteria.conditions))]),
             line(f"{row.selective_readers:,}"),
             line(words.minute(canvas.zone, row.last_read)[cut:]),
             line(f"{row.writers:,}"),
             line(words.minute(canvas.zone, row.last_write)[cut:]),
             *map(line, extra.values()),
         ]
-        for row, extra in zip(rows, added, strict=True)
+        for (name, row), extra in zip(words.named_columns(result.rows), added, strict=False)
     ]
     canvas.table(["Column", "Readers", "Selective", "Last read", "Writers", "Last write", *added[0]], cells, whole=0)
     canvas.print()

@@ -1,6 +1,6 @@
 """The words for a question, and for the rows of `tables`, `columns`, `hosts` and `lineage`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone, tzinfo
 from typing import TYPE_CHECKING
 
@@ -72,9 +72,16 @@ def covered(zone: tzinfo | None, coverage: "Coverage") -> Line:
     return aside(f"The logs cover {period(coverage.start, coverage.end, zone)}. Reads outside Spark are not in them.")
 
 
-def column_readers(row: "ColumnRow") -> Line:
+def named_columns(rows: Sequence["ColumnRow"]) -> list[tuple[str, "ColumnRow"]]:
+    """With their tables, where there are several."""
+    has_several = len({(row.table, row.system) for row in rows}) > 1
+    return [(dataset(f"{row.table}.{row.column}", row.system) if has_several else row.column, row) for row in rows]
+
+
+def column_readers(row: "ColumnRow", is_narrowed: bool) -> Line:
+    """`is_narrowed`: conditions left queries out, and those may have read it."""
     if not row.readers:
-        return line(("unknown", "caution") if row.possible_readers else ("unread", "warning"))
+        return line(("unknown", "caution") if row.possible_readers else "0" if is_narrowed else ("unread", "warning"))
     return line(f"{row.readers:,}", ("+" * bool(row.possible_readers), "caution"))
 
 
@@ -82,8 +89,8 @@ def reads_of_all(result: "ColumnUsage") -> list[str]:
     if not result.reads_of_all:
         return []
     share = f"{result.reads_of_all:,} of {count(result.reads, 'read')}"
-    said = [f"{share} took every column that the logs know. Such a read, like a SELECT *, says little about need."]
-    if unneeded := [row.column for row in result if row.readers and not row.selective_readers]:
+    said = [f"{share} took every column that the logs know. Where that was a SELECT *, it says little about need."]
+    if unneeded := [name for name, row in named_columns(result.rows) if row.readers and not row.selective_readers]:
         said.append(f"Only such reads took {listing(unneeded, 8)}.")
     return said
 
