@@ -86,7 +86,9 @@ def _was_changed(access: Access, values: Values) -> Answer:
         return cleared
     if access.filter and judgement is Judgement.ADMITS and pins(access.filter, values):
         return YES
-    return any_of(cleared, _listed(access, values, _AT_RUN_TIME) if access.partitions else _AT_RUN_TIME)
+    is_shown = any(values.keys() & partition_values(spec).keys() for spec in access.partitions)
+    unknown = _AT_RUN_TIME if is_shown else _OTHER_COLUMNS
+    return any_of(cleared, _listed(access, values, unknown) if access.partitions else _AT_RUN_TIME)
 
 
 def _listed(access: Access, values: Values, otherwise: Answer) -> Answer:

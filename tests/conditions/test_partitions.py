@@ -136,3 +136,9 @@ def test_paths_and_partitions_understand_each_other(find, logs):
     for day, number in ((7, 1), (8, 2)):
         for result in (find(path=f"/lake/t/dt={day}"), find(table="db.t", partition=f"dt={day}")):
             assert (numbers(result), result.possible) == ([number], [])
+
+
+def test_a_misnamed_partition_column_is_not_blamed_on_the_run_time(logs, find):
+    App().query(insert("db.t", mode="Append", partition="dt=1")).end().write(logs)
+    [row] = find(writes="db.t", partition="day=1").possible
+    assert row.possible == "the log shows only other partition columns"
