@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sparklog.conditions.accesses import AccessCondition
 from sparklog.conditions.column import Column
 from sparklog.conditions.criteria import parse_criteria
+from sparklog.conditions.partition import Partition
 from sparklog.errors import SparklogError
 from sparklog.events.extras import Extras
 from sparklog.model.answers import Verdict
@@ -107,6 +108,9 @@ def lineage(
         hints += about_readers([node.name for node in tables if node.system == VIEW])
     if downstream and down and criteria.window.since is None:
         hints.append("With --since and the time of the bad data, this also lists what to rebuild, in order.")
+    if (partitions := root.of(Partition)) and any(step.reached_from not in roots for step in (*down, *up)):
+        wanted = " and ".join(map(str, partitions))
+        hints.append(f"Only the first step is {wanted}. Later ones count every partition, and may list too much.")
     possible = newest_first(row for each in findings.values for row in each.possible)
     warn_of_problems(findings)
     result = Lineage(

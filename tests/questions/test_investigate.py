@@ -332,3 +332,13 @@ def test_hosts_counts_the_possible_matches_that_find_does(index):
         [(row.app_id, row.possible) for row in ask(**options).possible] for ask in (sparklog.hosts, sparklog.find)
     ]
     assert reasons[0] == reasons[1] != []
+
+
+def test_lineage_says_how_far_a_partition_narrows_it(logs):
+    app = App(1).query(insert("db.b", scan("db.a", filters="(dt#2 = 1)")))
+    app.query(insert("db.c", scan("db.b"))).end().write(logs)
+
+    def is_told(**options):
+        return any("first step is in partition dt=1" in hint for hint in sparklog.lineage("db.a", **options).hints)
+
+    assert is_told(partition="dt=1", log_dir=logs) and not is_told(partition="dt=1", depth=1, log_dir=logs)
