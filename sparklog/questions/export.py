@@ -116,7 +116,7 @@ def _export(root: str, hive: "HiveDatabase | None", lookup: "TableLookup | None"
             writer.finish()
     warn_of_problems(findings)
     return Exported(
-        [], [], criteria, findings.coverage, findings.problems, place=mask_address(root), logs_read=run.read
+        [], [], criteria, findings.coverage, findings.problems, place=mask_address(root), logs_read=len(run.read)
     )
 
 

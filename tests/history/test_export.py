@@ -550,3 +550,9 @@ def test_a_log_that_was_touched_since_has_its_new_time(logs, out):
     sparklog.export(log_dir=logs, output=out)
     save(log, log.read_bytes(), hours=9)
     assert numbers(sparklog.find(log_dir=[logs, out], modified_after=iso(5))) == [1]
+
+
+def test_an_application_in_a_log_and_in_another_export_is_counted_once(logs, out, tmp_path):
+    App().end().write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    assert sparklog.export(log_dir=[logs, out], output=tmp_path / "both").logs_read == 1

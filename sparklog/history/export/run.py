@@ -52,9 +52,9 @@ class Run:
             if not _is_older(header.read_by, self._reader)
             for fingerprint in header.fingerprints
         }
-        # The attempts whose logs this run covers, by their keys; and how many of those it read.
+        # The attempts whose logs this run covers, by their keys; and the keys of those that it read.
         self.covered: dict[str, Header] = {}
-        self.read = 0
+        self.read: set[str] = set()
         self._unread: list[Unread] = []
         self._listing = source.list_for(Inquiry(criteria, keep, needs=EVERYTHING), self._is_held)
 
@@ -126,8 +126,7 @@ class Run:
                 else []
             )
             known = tuple(map(fingerprints.portable, forms))
-            self.covered[header.key] = header
-            self.read += 1
+            self._take(header)
             yield record._replace(header=replace(header, fingerprints=known, read_by=self._reader))
         yield from self._of_other_exports()
 
@@ -143,9 +142,13 @@ class Run:
             rows = [row for row, (header, _) in enumerate(entries) if self._is_wanted(header) and not self._has(header)]
             documents = (document for batch in shard.batches(rows, with_details=True) for document in batch.load())
             for row, document in zip(rows, documents, strict=True):
-                self.covered[entries[row].header.key] = entries[row].header
-                self.read += 1
+                self._take(entries[row].header)
                 yield Record(*entries[row], document)
+
+    def _take(self, header: Header) -> None:
+        key = header.key
+        self.covered[key] = header
+        self.read.add(key)
 
     def _has(self, header: Header) -> bool:
         held = self._held.get(header.fingerprints[0]) if header.fingerprints else None
