@@ -57,7 +57,7 @@ def diff(app: str, other: str | None, query: str | None, other_query: str | None
     \b
     Examples:
       sparklog diff 0031
-      sparklog diff 0031 0012
+      sparklog diff 0027 0002
       sparklog diff 0028 --query 97
     """
     from sparklog.cli.invocation import invoked

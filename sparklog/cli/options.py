@@ -106,7 +106,7 @@ zone = option(
 )
 window = _together(
     _time("--since", "'2023-08-21 08:00', 08:00, 'yesterday 08:00', 20230821, epoch time, or an age: 90min, 2h, 7d."),
-    _time("--until", "Likewise. A bare date includes that day, and a bare time is on the day of --since."),
+    _time("--until", "Likewise. A bare date includes that day, and a bare time is the first after --since."),
     zone,
 )
 

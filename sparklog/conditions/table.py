@@ -37,7 +37,7 @@ class Table(AccessCondition, frozen=True):
         return cls(tables)
 
     def __str__(self) -> str:
-        return f"{self.verb} {' or '.join(self.tables)}"
+        return f"{self.verb} {'any table' if self.tables == ('*',) else ' or '.join(self.tables)}"
 
     def needles(self) -> Needles | None:
         # Plans often spell the database apart from the table.

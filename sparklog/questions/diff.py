@@ -179,10 +179,9 @@ def _run(
 def _nothing_earlier(run: Run, number: QueryNumber | None) -> str:
     if number:
         return f"The logs hold no earlier query like {number} of {run.app_id}. Name one with --other-query."
-    like = ", ".join(run.job.tags) or f"the name {run.name}, but for its numbers," + " and the same tables" * bool(
-        run.job.writes
-    )
-    return f"The logs hold no earlier run with {like.rstrip(',')}. Name the application to compare it with."
+    tables = " that wrote one of the same tables" * bool(run.job.writes)
+    like = ", ".join(run.job.tags) or f"the name {run.name} (ignoring dates and numbers){tables}"
+    return f"The logs hold no earlier run with {like}. Name the application to compare it with."
 
 
 def _side(run: Run | None) -> Side | None:

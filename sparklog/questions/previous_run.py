@@ -47,7 +47,7 @@ def find_previous(run: Run, options: Options, within: str | None = None) -> tupl
 
 def how_chosen(run: Run, likeness: Likeness) -> str:
     is_query = _is_query(run)
-    words = "statement, but for its values" if is_query else "name, but for its dates and numbers"
+    words = "statement (ignoring its values)" if is_query else "name (ignoring dates and numbers)"
     if likeness == Likeness.SCHEDULER:
         shared = f"of {', '.join(run.job.tags)}"
     elif likeness == Likeness.WORDS_AND_TABLES:

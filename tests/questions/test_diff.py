@@ -144,11 +144,11 @@ OTHER_TASK = {"settings": {"spark.yarn.tags": "dag_id=shop,task_id=check"}}
 @pytest.mark.parametrize(
     ("runs", "previous", "reason"),
     [
-        ([{}, {}, {"name": "other"}, {"target": "db.other"}, {}], 2, "same name, but for its dates and numbers"),
+        ([{}, {}, {"name": "other"}, {"target": "db.other"}, {}], 2, "same name (ignoring dates and numbers)"),
         ([TASK | {"name": "old"}, OTHER_TASK, TASK], 1, "of dag_id=shop, task_id=load"),
         ([{}, OTHER_TASK, TASK], 1, "same name"),
         ([{"target": "db.active_1d"}, {"target": "db.active_7d"}, {"target": "db.active_1d"}], 1, "same tables"),
-        ([{"name": "other"}, {}], None, "no earlier run with the name load_20230822, but for its numbers"),
+        ([{"name": "other"}, {}], None, "no earlier run with the name load_20230822 (ignoring dates and numbers)"),
     ],
 )
 def test_the_previous_run_is_the_latest_earlier_one_of_the_same_job(logs, runs, previous, reason):

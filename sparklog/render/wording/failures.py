@@ -24,8 +24,8 @@ def cause(row: FailureRow) -> Iterator[Line]:
     yield line((row.signature, "alarm" if row.is_fatal else "warning"))
     yield aside(None if row.is_fatal else "It made no query fail.")
     most = "most had the " if len(row.app_ids) > 1 else ""
-    yield line(f"{most}tables ", (listing(row.tables), "detail")) if row.tables else []
-    yield line(f"{most}hosts ", (listing(row.hosts), "host")) if row.hosts else []
+    yield line(f"{most}table{'s' * (len(row.tables) > 1)} ", (listing(row.tables), "detail")) if row.tables else []
+    yield line(f"{most}host{'s' * (len(row.hosts) > 1)} ", (listing(row.hosts), "host")) if row.hosts else []
     query = "" if row.example_execution_id is None else f", query {row.example_execution_id}"
     if row.signature.startswith(EXITED):
         yield line(f"as in {row.example_app_id}")
