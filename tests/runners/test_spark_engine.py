@@ -59,6 +59,20 @@ def test_the_jvm_rules_out_plain_logs(spark, logs):
     ]
 
 
+def test_the_jvm_takes_a_text_as_it_is_and_vouches_for_no_torn_log(spark, logs):
+    from sparklog.runners.sieve import sieve_for
+    from sparklog.runners.spark.tagging import tag_logs
+
+    text = "f(x)+ [a-z]*? ^$ \\ 深圳"
+    App(1).query(scan("db.t"), sql=text).end().write(logs)
+    App(2).query(scan("db.t"), sql="fxx a").end().write(logs)
+    torn = App(3).query(scan("db.t"), on=["node-1"]).end()
+    save(logs / torn.name, torn.bytes().replace(b'[]}}\n{"Event":"org', b'{"Event":"org'))
+    listed = sorted(locate([str(logs)], Storage()).logs, key=lambda log: log.path)
+    skims = dict(tag_logs(spark, list(enumerate(listed)), sieve_for(parse_criteria(text=text))))
+    assert {at: bool(skim.tags) for at, skim in skims.items()} == {0: True, 1: False}
+
+
 def test_8_to_14_in_gmt_plus_8_means_8_to_14(spark, logs):
     from sparklog.runners.spark.text_files import plain_lines
 

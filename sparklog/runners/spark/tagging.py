@@ -1,4 +1,7 @@
-"""Pass 1 for plain logs. The lines never leave the JVM: they are tagged there, and the tags aggregated."""
+"""Pass 1 for plain logs. The lines never leave the JVM: they are tagged there, and the tags aggregated.
+
+Texts are searched with `rlike`: Java skips ahead to a pattern's first literal, where `contains` tries every byte.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,7 +18,7 @@ from sparklog.logs.lines import EVENT_START
 from sparklog.plans.ordinary import signs_of_hiding
 from sparklog.runners.sieve import APPLICATION_PREFIX, Sieve, Skim, skim_boundary
 from sparklog.runners.spark.paths import path_key
-from sparklog.runners.spark.text_files import MAX_JVM_LINE_BYTES, plain_lines
+from sparklog.runners.spark.text_files import plain_lines
 
 
 def tag_logs(spark: SparkSession, logs: Sequence[tuple[int, Log]], sieve: Sieve) -> Iterator[tuple[int, Skim]]:
@@ -57,23 +60,18 @@ def tag_logs(spark: SparkSession, logs: Sequence[tuple[int, Log]], sieve: Sieve)
 
 
 def _has_sign_of_hiding(line: Column) -> Column:
-    signs = (line.contains(text) & line.rlike(re.escape(text) + followed_by) for text, followed_by in signs_of_hiding())
+    signs = (line.rlike(re.escape(text) + followed_by) for text, followed_by in signs_of_hiding())
     return ~line.startswith(TASK_PREFIX.decode()) & reduce(or_, signs)
 
 
 def _is_sound(line: Column) -> Column:
     """Only a task's line, which names no table, is taken on trust without parsing it."""
-    # On a string, `locate` and `substring` count characters, which takes longer than reading the file.
-    after_first_byte = F.substring(line.cast("binary"), 2, MAX_JVM_LINE_BYTES).cast("string")
-    has_no_other_event = ~after_first_byte.contains(EVENT_START.decode())
+    start = re.escape(EVENT_START.decode())
+    has_no_other_event = ~line.rlike(f"{start}(?<!^{start})")
     is_whole_task = line.startswith(TASK_PREFIX.decode()) & line.endswith("}") & ~line.contains("\0")
     return has_no_other_event & F.when(is_whole_task, True).otherwise(F.get_json_object(line, "$.Event").isNotNull())
 
 
 def _holds(tag: Needles) -> Column:
     text = F.col("value" if tag.scope == "anywhere" else "searched")
-    found = reduce(or_, map(text.contains, tag.texts))
-    if tag.scope != "hosts":
-        return found
-    # Spark's search stops at each occurrence of a needle's first byte, and JSON is full of quotes.
-    return reduce(or_, map(text.contains, dict.fromkeys(needle.strip('".') for needle in tag.texts))) & found
+    return reduce(or_, (text.rlike(re.escape(needle)) for needle in tag.texts))
