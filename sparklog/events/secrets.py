@@ -23,6 +23,7 @@ _REMEMBERED_VALUES = 64
 
 # In a statement, a key is mostly a column. In a setting it is not: spark.executorEnv.STRIPE_KEY
 _ENVIRONMENTS_SECRET = re.compile(r"(?:_KEY|_PAT|\.key)$|(?i:webhook)")
+_DATE = re.compile(r"(?:19|20)\d\d-?[01]\d[\d :-]*")
 _NUMBERS = (int, int | None, float, bool, dict[int, int], tuple[int, ...])
 
 Record = TypeVar("Record", bound=Struct)
@@ -40,7 +41,7 @@ class Gate:
             "error": self._error,
             "removal": self._removal,
             "plan": lambda text: Secrets(text).hidden(also=self.known),
-            "filter": self._with_literals,
+            "filter": self._filter,
             "text": self._with_literals,
             "expression": self._with_literals,
             "path": mask_address,
@@ -87,6 +88,10 @@ class Gate:
     def _with_literals(self, text: str) -> str:
         """Spark puts a variable's value in place of ${name}, so a plan may have it under no key at all."""
         return Secrets(text).without(self.known)
+
+    def _filter(self, text: str) -> str:
+        """A date beside a column such as token_date must not hide which partitions the later queries used."""
+        return Secrets(text).without([value for value in self.known if not _DATE.fullmatch(value)])
 
     def _settings(self, pairs: Pairs) -> Pairs:
         masked = map(_setting, pairs)

@@ -200,3 +200,11 @@ def test_a_table_that_is_named_like_a_secret_is_still_found(logs, find):
     app = App().query(node("Execute SetCommand"), sql="SET db.password='warehouse'")
     app.query(scan("warehouse.orders"), sql="SELECT * FROM warehouse.orders").end().write(logs)
     assert len(find(reads="warehouse.orders").rows) == 1
+
+
+def test_a_date_beside_a_secret_s_key_hides_no_later_partition(logs, find):
+    statement = "SELECT * FROM db.s WHERE token = '2023-08-21'"
+    app = App().query(scan("db.s"), sql=statement).query(scan("db.t", filters="(dt#3 = 2023-08-21)"))
+    app.end().write(logs)
+    assert "2023" not in mask(statement)
+    assert len(find(reads="db.t", partition="dt=2023-08-21").rows) == 1
