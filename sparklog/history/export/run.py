@@ -73,7 +73,8 @@ class Run:
                 writer.merge(spool.headers, spool.load)
         self._record_in(writer.state)
         problems += self._source.exports.losses(self._window, but=self._root)
-        account(coverage, [Period(1, each.start, each.end or each.last) for each in self.covered.values()], [], 0)
+        periods = [Period(1, each.start, each.end or each.last, each.end) for each in self.covered.values()]
+        account(coverage, periods, [], 0)
         outages = [each for each in problems if isinstance(each, Outage)]
         return Findings([], coverage, told_once(problems, outages))
 
