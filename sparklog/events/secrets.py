@@ -23,7 +23,8 @@ _REMEMBERED_VALUES = 64
 
 # In a statement, a key is mostly a column. In a setting it is not: spark.executorEnv.STRIPE_KEY
 _ENVIRONMENTS_SECRET = re.compile(r"(?:_KEY|_PAT|\.key)$|(?i:webhook)")
-_DATE = re.compile(r"(?:19|20)\d\d-?[01]\d[\d :-]*")
+# Beside a column such as token_type, a value is hidden too, but is mostly an ordinary word that later queries need.
+_SETS_A_VARIABLE = re.compile(r"(?:--[^\n]*\n\s*|/\*[^*]*\*/\s*)*(?:SET|DECLARE)\b", re.I)
 _NUMBERS = (int, int | None, float, bool, dict[int, int], tuple[int, ...])
 
 Record = TypeVar("Record", bound=Struct)
@@ -34,14 +35,16 @@ class Gate:
 
     def __init__(self, keeps_whole_statements: bool = False) -> None:
         self._statement_characters = _WHOLE_STATEMENT if keeps_whole_statements else STATEMENT_CHARACTERS
+        # The secrets of earlier statements; and those of them that variables hold, which can stand anywhere later.
         self.known: dict[str, None] = {}
+        self._in_variables: dict[str, None] = {}
         self._by_field: dict[str, Callable[[Any], Any]] = {
             "description": self._statement,
             "statement": self._statement,
             "error": self._error,
             "removal": self._removal,
             "plan": lambda text: Secrets(text).hidden(also=self.known),
-            "filter": self._filter,
+            "filter": self._with_literals,
             "text": self._with_literals,
             "expression": self._with_literals,
             "path": mask_address,
@@ -74,28 +77,22 @@ class Gate:
     def _statement(self, text: str) -> str:
         text = text.strip()
         secrets = Secrets(text)
-        self._remember(secrets.values)
-        limit = self._statement_characters
-        shown = secrets.without(self.known, end=limit)
-        return shown if len(text) <= limit else shown[: limit - 1] + "…"
-
-    def _remember(self, values: list[str]) -> None:
-        fitting = (value for value in values if _SHORTEST_REMEMBERED <= len(value) <= _LONGEST_REMEMBERED)
-        if new := [value for value in fitting if value not in self.known]:
-            self.known = dict.fromkeys([*self.known, *new][-_REMEMBERED_VALUES:])
+        if secrets.values:
+            if _SETS_A_VARIABLE.match(text):
+                self._in_variables = _latest([*self._in_variables, *secrets.spellings])
+            self.known = _latest([*self.known, *secrets.values]) | self._in_variables
             self._passed.cache_clear()
+        limit = self._statement_characters
+        shown = secrets.without(self._in_variables, end=limit)
+        return shown if len(text) <= limit else shown[: limit - 1] + "…"
 
     def _with_literals(self, text: str) -> str:
         """Spark puts a variable's value in place of ${name}, so a plan may have it under no key at all."""
-        return Secrets(text).without(self.known)
-
-    def _filter(self, text: str) -> str:
-        """A date beside a column such as token_date must not hide which partitions the later queries used."""
-        return Secrets(text).without([value for value in self.known if not _DATE.fullmatch(value)])
+        return Secrets(text).without(self._in_variables)
 
     def _settings(self, pairs: Pairs) -> Pairs:
         masked = map(_setting, pairs)
-        return tuple(((key, self._with_literals(value)) for key, value in masked) if self.known else masked)
+        return tuple(((key, self._with_literals(value)) for key, value in masked) if self._in_variables else masked)
 
     def _error(self, text: str) -> str:
         """One line for each cause."""
@@ -107,6 +104,11 @@ class Gate:
 
     def _hidden(self, text: str) -> str:
         return Secrets(text).hidden(end=_SEARCHED_CHARACTERS, also=self.known)
+
+
+def _latest(values: list[str]) -> dict[str, None]:
+    fitting = dict.fromkeys(value for value in values if _SHORTEST_REMEMBERED <= len(value) <= _LONGEST_REMEMBERED)
+    return dict.fromkeys(list(fitting)[-_REMEMBERED_VALUES:])
 
 
 @lru_cache(maxsize=4096)

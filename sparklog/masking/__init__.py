@@ -49,6 +49,11 @@ class Secrets:
             self._spans = sorted([*secret_spans(text), *_matches(text, _IN_ADDRESSES + _BY_FORM), *_in_maps(text)])
         self.values = list(dict.fromkeys(text[start:end] for start, end in self._spans))
 
+    @property
+    def spellings(self) -> list[str]:
+        """The values, also as a plan would print them."""
+        return [form for value in self.values for form in _forms(value)]
+
     def hidden(self, start: int = 0, end: int | None = None, also: Collection[str] = ()) -> str:
         """A stretch of the text, masked in the light of all of it, and of values that are known from elsewhere."""
         end = len(self._text) if end is None else min(end, len(self._text))

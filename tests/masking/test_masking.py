@@ -202,9 +202,25 @@ def test_a_table_that_is_named_like_a_secret_is_still_found(logs, find):
     assert len(find(reads="warehouse.orders").rows) == 1
 
 
-def test_a_date_beside_a_secret_s_key_hides_no_later_partition(logs, find):
-    statement = "SELECT * FROM db.s WHERE token = '2023-08-21'"
-    app = App().query(scan("db.s"), sql=statement).query(scan("db.t", filters="(dt#3 = 2023-08-21)"))
-    app.end().write(logs)
-    assert "2023" not in mask(statement)
-    assert len(find(reads="db.t", partition="dt=2023-08-21").rows) == 1
+@pytest.mark.parametrize(("column", "value"), [("dt", "2023-08-21"), ("customer_region", "customer")])
+def test_a_value_that_is_only_compared_with_a_token_changes_no_later_answer(logs, find, column, value):
+    statement = f"UPDATE db.s\nSET n = 1 WHERE token_type = '{value}'"
+    app = App().query(scan("db.s"), sql=statement)
+    app.query(scan("db.t", filters=f"({column}#3 = {value})"), modifiedConfigs={"my.value": value}).end().write(logs)
+    assert value not in mask(statement)
+    assert len(find(reads="db.t", partition=f"{column}={value}", conf=f"my.value={value}").rows) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "used"),
+    [
+        ("SET db.password=Zq7xZq7x -- prod", "Zq7xZq7x"),
+        ("-- login\nset db.password='Zq\\'7xZq7x'", "Zq'7xZq7x"),
+        ("DECLARE password = '199001011234'", "199001011234"),
+    ],
+)
+def test_a_variable_s_secret_is_hidden_however_it_is_spelt_and_whatever_comes_between(given, used):
+    many = ", ".join(f"'cookie{number}'" for number in range(100))
+    app = App().query(node("Execute SetCommand"), sql=given).query(scan("db.s"), sql=f"WHERE cookie_id IN ({many})")
+    app.query(scan("db.t", filters=f"(dt#3 = {used})"), sql=f'SELECT "{used}"', error=f"bad {used}")
+    assert used[-6:] not in repr(list(extract([app.lines()], Health(), EVERYTHING)))
