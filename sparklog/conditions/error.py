@@ -22,7 +22,7 @@ class Error(Condition, frozen=True):
 
     option = Option(
         "error",
-        "Part of a cause of a failed query, job or task, or of a lost executor, in any letter case.",
+        "Part of a cause of a failed query, job or task, a lost executor or an exit code, in any letter case.",
         "TEXT",
         is_literal=True,
     )

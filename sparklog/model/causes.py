@@ -68,6 +68,11 @@ def split_cause(cause: str) -> tuple[str, str]:
     return (found[1], cause[found.end() :]) if found else ("", cause)
 
 
+def exited(code: int) -> str:
+    """The full stop keeps a search for the code 1 from finding 13."""
+    return f"{EXITED}{code}."
+
+
 def is_wrapper(cause: str) -> bool:
     return bool(_WRAPPER.match(split_cause(cause)[1]))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from sparklog.model.application import Application, Execution, TaskFailures
-from sparklog.model.causes import EXECUTOR_LOST, EXITED, last_host
+from sparklog.model.causes import EXECUTOR_LOST, exited, last_host
 from sparklog.model.removals import is_loss
 
 # A job's failure counts as its query's, even where the query went on.
@@ -37,10 +37,7 @@ def outside_queries(app: Application) -> Iterator[Incident]:
 
 
 def of_exit(app: Application) -> list[Incident]:
-    """Where no query or job failed, the driver's own code did, and the exit code is all that the log shows of that."""
-    if not (app.exit_code and app.end) or any(each.causes for each in app.executions):
-        return []
-    return [Incident("exit", [f"{EXITED}{app.exit_code}"], app.end, app.end, None)]
+    return [Incident("exit", [exited(app.exit_code)], app.end, app.end, None)] if app.exit_code and app.end else []
 
 
 def _of_tasks(tasks: TaskFailures) -> Incident:

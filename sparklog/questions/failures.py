@@ -156,16 +156,16 @@ def _incidents(
 ) -> Iterator[tuple[Incident, Execution | None]]:
     """Where the conditions pick only some queries, an executor counts if it was lost during one of those."""
     yield from ((each, execution) for execution in executions for each in incidents.in_query(execution))
-    if outside := [*incidents.outside_queries(app), *incidents.of_exit(app)]:
+    # A last query that failed is the cause of the exit code.
+    exits = [] if app.executions and app.executions[-1].causes else incidents.of_exit(app)
+    if outside := [*incidents.outside_queries(app), *exits]:
         others = criteria.without(Error, Host)
         case = Case(app, others.conditions, others.window)
-        is_whole = (
-            not case.has_subject
-            and all(each.owns(app) for each in others.of(Asker))
-            and others.match(app).answer == YES
-        )
+        is_owners = all(each.owns(app) for each in others.of(Asker))
+        is_whole = not case.has_subject and is_owners and others.match(app).answer == YES
         for each in outside:
-            if is_whole or any(query.start <= each.start <= (query.end or each.start) for query in executions):
+            during = (query.start <= each.start <= (query.end or each.start) for query in executions)
+            if is_whole or (each.kind == "exit" and executions and is_owners) or any(during):
                 yield each, None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from sparklog.model.application import Application, Execution, Feature
-from sparklog.model.causes import EXITED
+from sparklog.model.causes import exited
 from sparklog.model.datasets import BRINGS_ROWS, VIEW, Access
 from sparklog.model.settings import chosen
 from sparklog.model.tags import UUID, identity
@@ -122,7 +122,7 @@ def run_of(app: Application, execution: Execution | None) -> Run:
 def _errors(app: Application, execution: Execution | None) -> Iterator[str]:
     yield from (each.error for each in ([execution] if execution else reversed(app.executions)) if each.error)
     if app.exit_code and not execution:
-        yield f"{EXITED}{app.exit_code}"
+        yield exited(app.exit_code)
     # In a run that is still open, the missing duration tells.
     for each in reversed(app.executions) if app.end and not execution else ():
         if each.end is None and (written := [name for (kind, name), _ in _datasets(each) if kind == "write"]):

@@ -220,10 +220,17 @@ def test_an_exit_code_is_a_cause_where_no_query_failed(logs, tmp_path, source):
         sparklog.export(log_dir=logs, output=(logs := tmp_path / "export"))
     options = {"log_dir": logs, "index": source == "index"}
     assert [(row.signature, len(row.app_ids)) for row in sparklog.failures(**options)] == [
-        ("Ended with exit code 1", 2),
+        ("Ended with exit code 1.", 2),
         ("ValueError: bad", 1),
-        ("Ended with exit code 13", 1),
+        ("Ended with exit code 13.", 1),
         ("IOException: No space left on device", 1),
     ]
-    assert numbers(sparklog.find(error="Ended with exit code 13", **options)) == [4]
-    assert sparklog.diff("0002", **options)[0].after == "Ended with exit code 1"
+    assert numbers(sparklog.find(error="Ended with exit code 1.", **options)) == [2, 3, 5]
+    assert len(sparklog.failures(writes="db.t", **options)) == 3 and not sparklog.failures(writes="db.x", **options)
+    assert sparklog.diff("0002", **options)[0].after == "Ended with exit code 1."
+
+
+def test_a_query_that_was_repeated_with_success_does_not_explain_the_exit_code(logs):
+    App().query(scan("db.t"), error="ValueError: bad").query(scan("db.t")).end(ExitCode=137).write(logs)
+    signatures = {row.signature for row in sparklog.failures(log_dir=logs)}
+    assert signatures == {"ValueError: bad", "Ended with exit code 137."}

@@ -29,6 +29,6 @@ def cause(row: FailureRow) -> Iterator[Line]:
     query = "" if row.example_execution_id is None else f", query {row.example_execution_id}"
     if row.signature.startswith(EXITED):
         yield line(f"as in {row.example_app_id}")
-        yield aside("No query failed, so the cause is in the driver's own log.")
+        yield aside("Its last query did not fail, so look for the cause in the driver's own log.")
     else:
         yield from (line(f"as in {row.example_app_id}{query}:"), aside(short_error(row.example)))
