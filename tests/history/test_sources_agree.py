@@ -189,4 +189,5 @@ def test_an_old_server_does_not_vouch_for_the_time_before_the_other_logs(logs, t
 
     assert "No log here ended before 2023-08-21 03:00:00" in notes("--since", "2023-07-22")
     assert "Only long-running applications reach back before 2023-08-21 03:00:00" in notes()
+    assert "Only long-running applications" in notes("--until", "2023-06-01")
     assert "deleted" not in notes("--since", "2023-08-21 03:30")

@@ -91,10 +91,10 @@ def coverage(result: Result[Any], zone: tzinfo | None) -> Iterator[str]:
 def _how_far_back(covered: Coverage, since: int | None, zone: tzinfo | None) -> Iterator[str]:
     if not covered.oldest:
         return
-    oldest = clock(covered.oldest, zone)
+    oldest, lead = clock(covered.oldest, zone), covered.oldest - (covered.start or covered.oldest)
     if since is not None and to_datetime(since) < covered.oldest:
         yield f"No log here ended before {oldest}. Earlier applications of the window may have been deleted."
-    elif since is None and covered.logs > 1 and covered.start and covered.oldest - covered.start > _LONG_RUNNING:
+    elif since is None and covered.logs + covered.newer > 1 and lead > _LONG_RUNNING:
         yield f"Only long-running applications reach back before {oldest}. Others may have been deleted."
 
 
