@@ -33,6 +33,10 @@ class Unanswerable(Problem):
     """An export lacks what the question needs."""
 
 
+class Loss(Problem):
+    """An export no longer has all that it stored."""
+
+
 class Located(NamedTuple):
     logs: list[Log]
     problems: list[Problem]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sparklog.errors import SparklogError, cause_of
 from sparklog.history.export.format import check_pyarrow
 from sparklog.logs.config import Configuration
+from sparklog.logs.locate import Loss
 from sparklog.logs.places import output_place
 from sparklog.masking import mask, mask_address
 from sparklog.questions.failures import FailureDigest
@@ -98,6 +99,7 @@ def _checked(lookup: "Lookup | None") -> "TableLookup | None":
 def _export(root: str, hive: "HiveDatabase | None", lookup: "TableLookup | None", options: Options) -> Exported:
     from sparklog.history.export.folder import ExportFolder
     from sparklog.history.export.run import Run
+    from sparklog.history.export.stored import losses_among
     from sparklog.history.export.writer import Writer
 
     with open_source({**options, "index": False}, also=[root]) as (source, criteria, server):
@@ -114,6 +116,8 @@ def _export(root: str, hive: "HiveDatabase | None", lookup: "TableLookup | None"
                 assert hive
                 hive.update(files, root)
             writer.finish()
+        lost = losses_among(writer.days.values(), writer.state.days, root, criteria.window)
+        findings.problems += [Loss(each.log, each.problem) for each in lost]
     warn_of_problems(findings)
     return Exported(
         [], [], criteria, findings.coverage, findings.problems, place=mask_address(root), logs_read=len(run.read)

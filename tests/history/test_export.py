@@ -257,14 +257,28 @@ def test_a_lost_day_is_named_until_it_is_whole_again(logs, out, harm):
 
     assert named() == named(since=iso(29)) == named(until=iso(25)) == [str(file)]
     assert named(since=iso(31)) == named(until=iso(23)) == []
-    assert not sparklog.export(log_dir=logs, output=out).problems
-    done = run("tables", "--log-dir", out)
-    assert done.returncode == 2 and "has lost 1 of that day's" in " ".join(done.stderr.split())
-    assert sparklog.export(log_dir=out, output=out.with_name("copy")).problems
-    assert not sparklog.find(log_dir=out.with_name("copy")).problems
+    assert sparklog.export(log_dir=logs, output=out).problems
+    for arguments in (["tables"], ["show", "0004"]):
+        done = run(*arguments, "--log-dir", out)
+        assert done.returncode == 2 and "has lost 1 of that day's" in done.stderr
+    whole, newer = out.with_name("whole"), out.with_name("newer")
+    assert sparklog.export(log_dir=out, output=whole).problems and sparklog.find(log_dir=whole).problems
+    assert not sparklog.export(log_dir=out, output=newer, since=iso(48)).problems
+    assert not sparklog.find(log_dir=newer).problems
     late.write(logs)
     sparklog.export(log_dir=logs, output=out)
     assert named() == []
+
+
+def test_later_applications_do_not_make_up_for_a_lost_one_that_was_running(logs, out):
+    running = App(1, start=1).query(scan("db.t"), took=None).write(logs)
+    sparklog.export(log_dir=logs, output=out, until=iso(2))
+    running.unlink()
+    (out / "documents/2023-08-21.parquet").unlink()
+    App(2, start=3).end().write(logs)
+    sparklog.export(log_dir=logs, output=out)
+    [problem] = sparklog.find(log_dir=out, since=iso(48)).problems
+    assert "has lost 1 of" in problem.message
 
 
 def test_a_marker_that_grew_since_the_listing_is_read_whole(logs, out):

@@ -22,7 +22,7 @@ from sparklog.history.kept.records import Header, Record, keep, record_from
 from sparklog.history.kept.source import KeptSource
 from sparklog.history.source import Findings
 from sparklog.logs.layouts import Log, id_in_name
-from sparklog.logs.locate import Outage, Problem
+from sparklog.logs.locate import Loss, Outage, Problem
 from sparklog.model.answers import Verdict
 from sparklog.model.application import Application
 from sparklog.model.documents import legible
@@ -71,8 +71,10 @@ class Run:
                     due = time.monotonic() + max(_MERGE_EVERY_SECONDS, 4 * (time.monotonic() - started))
             if spool.headers:
                 writer.merge(spool.headers, spool.load)
+        lost = self._source.exports.lost_days(self._window, but=self._root)
+        self._unread += lost
+        problems += [Loss(each.log, each.problem) for each in lost]
         self._record_in(writer.state)
-        problems += self._source.exports.losses(self._window, but=self._root)
         periods = [Period(1, each.start, each.end or each.last, each.end) for each in self.covered.values()]
         account(coverage, periods, [], 0)
         outages = [each for each in problems if isinstance(each, Outage)]

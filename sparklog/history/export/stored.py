@@ -1,6 +1,6 @@
 """An export, opened for reading."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cached_property, partial
 
@@ -14,7 +14,6 @@ from sparklog.history.export.format import FORMAT, check_format
 from sparklog.history.export.layout import day_of
 from sparklog.history.kept.shards import LooseShard, Shard
 from sparklog.logs.layouts import Log, Part, id_in_name
-from sparklog.logs.locate import Problem
 from sparklog.logs.stores.base import EXPORT_MARKER, REMOTE_READS, Store, is_hidden
 from sparklog.masking import mask_address
 from sparklog.runners.base import Outdated
@@ -38,6 +37,8 @@ class Extent(Struct, array_like=True):
 
     applications: int = 0
     last_event: int = 0
+    # One of them was unfinished, and so bears on any later time.
+    is_open: bool = False
 
 
 class State(Struct):
@@ -65,7 +66,6 @@ class StoredExport:
         }
         self.format = max((check_format(each, mask_address(root)) for each in markers), default=None)
         self._marker = markers.get(str(self.format))
-        self._extents: dict[str, Extent] = {}
 
     @cached_property
     def state(self) -> State:
@@ -89,7 +89,7 @@ class StoredExport:
         if self.format != FORMAT:
             return []
         # A run saves the state last. Read first, it cannot tell of more than the listing then finds.
-        self._extents = self.state.days
+        _ = self.state
         files = files_and_folders(self.store, f"{self.root}/{DOCUMENTS}")[0]
         files = sorted(
             (each for each in files if each.name.endswith(".parquet") and not is_hidden(each.path)),
@@ -105,16 +105,21 @@ class StoredExport:
 
         return [LooseShard(records, is_exported=True) for records in sketches(self.store, self.root)]
 
-    def losses(self, window: Window) -> list[Problem]:
-        """The days that bear on the window, and whose file was deleted or replaced by an older one."""
-        lengths, problems = {day.name: day.length for day in self.days}, []
-        for name, extent in self._extents.items():
-            is_later = window.until is not None and date.fromisoformat(name) > day_of(window.until)
-            is_earlier = window.since is not None and extent.last_event < window.since
-            if (lost := extent.applications - lengths.get(name, 0)) > 0 and not (is_later or is_earlier):
-                message = f"the export has lost {lost:,} of that day's applications; restore this file"
-                problems.append(Problem(f"{self.root}/{DOCUMENTS}/{name}.parquet", message))
-        return problems
+    def losses(self, window: Window) -> list[Unread]:
+        return losses_among(self.days, self.state.days, self.root, window) if self.format == FORMAT else []
+
+
+def losses_among(days: Iterable[Day], extents: dict[str, Extent], root: str, window: Window) -> list[Unread]:
+    """The days that bear on the window, and whose file was deleted or replaced by an older one."""
+    lengths, losses = {day.name: day.length for day in days}, []
+    for name, extent in extents.items():
+        is_later = window.until is not None and date.fromisoformat(name) > day_of(window.until)
+        is_earlier = window.since is not None and extent.last_event < window.since and not extent.is_open
+        if (lost := extent.applications - lengths.get(name, 0)) > 0 and not (is_later or is_earlier):
+            path = mask_address(f"{root}/{DOCUMENTS}/{name}.parquet")
+            message = f"it has lost {lost:,} of that day's applications, so the result may be incomplete"
+            losses.append(Unread(path, message, extent.last_event, extent.is_open))
+    return losses
 
 
 def files_and_folders(store: Store, folder: str) -> tuple[list[Part], list[str]]:

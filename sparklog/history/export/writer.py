@@ -51,6 +51,13 @@ class Writer:
         stored = folder.open()
         self.days = {day.name: day for day in stored.days}
         self.state = stored.state
+        self._last_run = self.state.updated or 0
+        # The days that have lost applications.
+        self._lacking = {
+            name: extent
+            for name, extent in self.state.days.items()
+            if name not in self.days or self.days[name].length < extent.applications
+        }
         self.tables: dict[Table, TableFiles] = {}
         if stored.format == 1:
             self._migrate()
@@ -123,14 +130,23 @@ class Writer:
 
     def finish(self) -> None:
         folder, used = self._folder, {day.search_file for day in self.days.values()}
-        for name, day in self.days.items():
-            known, outline = self.state.days.get(name, Extent()), day.outline
-            lasts = [*(each.last for each in outline.others.values()), outline.plain.last_event if outline.plain else 0]
-            self.state.days[name] = Extent(max(known.applications, day.length), max(known.last_event, *lasts))
+        self.state.days |= {name: self._extent(day) for name, day in self.days.items()}
         folder.save_state(self.state)
         for file in files_and_folders(folder.store, f"{folder.root}/{SEARCH}")[0]:
             if file.path not in used:
                 folder.delete(file.path)
+
+    def _extent(self, day: Day) -> Extent:
+        others, plain = day.outline.others.values(), day.outline.plain
+        last = max([*(each.last for each in others), plain.last_event if plain else 0])
+        now = Extent(day.length, last, any(each.end is None for each in others))
+        if not (earlier := self._lacking.get(day.name)):
+            return now
+        # What began after the last run makes up for nothing that was lost.
+        expected = earlier.applications + sum(each.start > self._last_run for each in day.headers())
+        if day.length >= expected:
+            return now
+        return Extent(expected, max(last, earlier.last_event), now.is_open or earlier.is_open)
 
     def _migrate(self) -> None:
         """Until the new marker is there, every reader goes by the four tables alone, and they do not change."""

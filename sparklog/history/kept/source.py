@@ -194,7 +194,7 @@ class KeptSource(Source):
                 message = f"an export keeps no lines of a log, so --text cannot tell for {unread:,} of its applications"
                 findings.problems.append(Unanswerable(place, message))
                 findings.sample = None
-        findings.problems += told_once(self.exports.losses(inquiry.criteria.window), [])
+        findings.problems += self.exports.losses(inquiry.criteria.window)
         return findings
 
     def _read_rows(self, rows: Sequence[Row], inquiry: Inquiry) -> dict[Row, Reading]:
