@@ -65,13 +65,16 @@ class Workers:
 
     def close(self) -> None:
         for pool in self._pools.values():
-            if self._is_busy:  # shutdown() alone would wait for the logs that are being read.
-                for process in list((getattr(pool, "_processes", None) or {}).values()):
-                    process.terminate()
+            # shutdown() alone would wait for the logs that are being read.
+            ended = list((getattr(pool, "_processes", None) or {}).values()) if self._is_busy else []
+            for process in ended:
+                process.terminate()
             feeder = getattr(getattr(pool, "_call_queue", None), "_thread", None)
             pool.shutdown()
             if feeder:  # It frees loky's semaphores as it ends. An exit before that would print a warning of leaks.
                 feeder.join(timeout=1)
+            for process in ended:  # So would a worker that loky found dead, and did not join.
+                process.join()
         self._pools.clear()
 
     def _pool(self, remote: bool) -> "Executor":
