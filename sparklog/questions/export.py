@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from sparklog.errors import SparklogError, cause_of
 from sparklog.history.export.format import check_pyarrow
 from sparklog.logs.config import Configuration
-from sparklog.logs.locate import Loss
 from sparklog.logs.places import output_place
 from sparklog.masking import mask, mask_address
 from sparklog.questions.failures import FailureDigest
@@ -117,7 +116,7 @@ def _export(root: str, hive: "HiveDatabase | None", lookup: "TableLookup | None"
                 hive.update(files, root)
             writer.finish()
         lost = losses_among(writer.days.values(), writer.state.days, root, criteria.window)
-        findings.problems += [Loss(each.log, each.problem) for each in lost]
+        findings.problems += [each.as_loss() for each in lost]
     warn_of_problems(findings)
     return Exported(
         [], [], criteria, findings.coverage, findings.problems, place=mask_address(root), logs_read=len(run.read)

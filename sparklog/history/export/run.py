@@ -22,7 +22,7 @@ from sparklog.history.kept.records import Header, Record, keep, record_from
 from sparklog.history.kept.source import KeptSource
 from sparklog.history.source import Findings
 from sparklog.logs.layouts import Log, id_in_name
-from sparklog.logs.locate import Loss, Outage, Problem
+from sparklog.logs.locate import Outage, Problem
 from sparklog.model.answers import Verdict
 from sparklog.model.application import Application
 from sparklog.model.documents import legible
@@ -73,7 +73,7 @@ class Run:
                 writer.merge(spool.headers, spool.load)
         lost = self._source.exports.lost_days(self._window, but=self._root)
         self._unread += lost
-        problems += [Loss(each.log, each.problem) for each in lost]
+        problems += [each.as_loss() for each in lost]
         self._record_in(writer.state)
         periods = [Period(1, each.start, each.end or each.last, each.end) for each in self.covered.values()]
         account(coverage, periods, [], 0)

@@ -14,6 +14,7 @@ from sparklog.history.export.format import FORMAT, check_format
 from sparklog.history.export.layout import day_of
 from sparklog.history.kept.shards import LooseShard, Shard
 from sparklog.logs.layouts import Log, Part, id_in_name
+from sparklog.logs.locate import Loss
 from sparklog.logs.stores.base import EXPORT_MARKER, REMOTE_READS, Store, is_hidden
 from sparklog.masking import mask_address
 from sparklog.runners.base import Outdated
@@ -30,6 +31,9 @@ class Unread(Struct):
     def app_id(self) -> str | None:
         named = id_in_name(Log(self.log, (), 0))
         return named[0] if named else None
+
+    def as_loss(self) -> Loss:
+        return Loss(self.log, self.problem)
 
 
 class Extent(Struct, array_like=True):

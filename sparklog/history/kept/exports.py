@@ -14,7 +14,7 @@ from sparklog.history.kept.records import Header, Record
 from sparklog.history.kept.shards import Shard, rows_in
 from sparklog.history.kept.terms import id_key
 from sparklog.logs.layouts import Log, Part, id_in_name
-from sparklog.logs.locate import Loss, Problem
+from sparklog.logs.locate import Problem
 from sparklog.logs.storage import Storage
 from sparklog.logs.stores.base import EXPORT_MARKER, REMOTE_READS
 from sparklog.masking import mask_address
@@ -99,7 +99,7 @@ class Exports:
         return [each for root, export in self._by_root.items() if root != but for each in export.losses(window)]
 
     def losses(self, window: Window) -> list[Problem]:
-        return [Loss(each.log, each.problem) for each in self.lost_days(window)]
+        return [each.as_loss() for each in self.lost_days(window)]
 
     def gaps(self, window: Window, logs: Sequence[Log], of_logs: Sequence[Shard]) -> list[Problem]:
         """The logs that they could not read, and that this search does not have either."""
