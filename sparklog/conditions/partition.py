@@ -79,16 +79,20 @@ def _was_changed(access: Access, values: Values) -> Answer:
         return AS_A_WHOLE
     cleared = any_of(*(_agrees(partition_values(spec), values) for spec in access.clears))
     # All below a partition was replaced, but a column that the log never shows may be a slip of the hand.
-    if cleared and not any(values.keys() & partition_values(spec).keys() for spec in access.clears + access.partitions):
+    if cleared and not _shows_any(access.clears + access.partitions, values):
         return _OTHER_COLUMNS
     judgement = judge(access.filter, values) if access.filter else None
     if cleared.verdict == Verdict.YES or judgement is Judgement.EXCLUDES:
         return cleared
     if access.filter and judgement is Judgement.ADMITS and pins(access.filter, values):
         return YES
-    is_shown = any(values.keys() & partition_values(spec).keys() for spec in access.partitions)
-    unknown = _AT_RUN_TIME if is_shown else _OTHER_COLUMNS
+    unknown = _AT_RUN_TIME if _shows_any(access.partitions, values) else _OTHER_COLUMNS
     return any_of(cleared, _listed(access, values, unknown) if access.partitions else _AT_RUN_TIME)
+
+
+def _shows_any(specs: tuple[str, ...], values: Values) -> bool:
+    """Of the columns that were asked for."""
+    return any(values.keys() & partition_values(spec).keys() for spec in specs)
 
 
 def _listed(access: Access, values: Values, otherwise: Answer) -> Answer:
